@@ -1,0 +1,86 @@
+"""Each hint against a dense calculation or a hand count."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from helpers import matrix
+
+import cora_demo_stepwise as demo
+
+
+def test_hints_by_hand():
+    g = nx.empty_graph(6)  # a triangle with a tail, and an isolated node
+    g.add_edges_from([(3, 4), (2, 3), (0, 1), (1, 2), (0, 2)])
+    assert demo.degree(g).tolist() == [2, 2, 3, 2, 1, 0]
+    assert demo.clustering(g).tolist() == pytest.approx([1, 1, 1 / 3, 0, 0, 0])
+    assert demo.core_number(g).tolist() == [2, 2, 2, 1, 1, 0]
+    assert demo.two_hop_count(g).tolist() == [1, 1, 1, 2, 1, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hints_equal_their_matrix_formulas(seed):
+    g = nx.gnp_random_graph(60, 0.05, seed)
+    a = nx.to_numpy_array(g)
+    d = a.sum(axis=1)
+    np.testing.assert_allclose(demo.clustering(g) * d * (d - 1), np.diag(a @ a @ a))
+    assert demo.two_hop_count(g).tolist() == (sp.csgraph.shortest_path(a) == 2).sum(1).tolist()
+    walk = np.where(d > 0, a / np.maximum(d, 1), 1 / 60)
+    exact = np.linalg.solve(np.eye(60) - 0.85 * walk, np.full(60, 0.15 / 60))
+    np.testing.assert_allclose(demo.pagerank(g), exact, atol=1e-9)
+    mix = (a + np.eye(60)) / np.sqrt(np.outer(d + 1, d + 1))
+    x = np.random.default_rng(seed).normal(size=(60, 4))
+    smoothed = demo.smooth(sp.csr_array(x), matrix(g), 3).toarray()
+    np.testing.assert_allclose(smoothed, mix @ mix @ mix @ x, atol=1e-6)
+
+
+GRAPHS = {
+    "many components": nx.gnp_random_graph(1200, 0.0015, 0),
+    "equal components": nx.disjoint_union_all([nx.path_graph(7)] * 40),
+    "two large components": nx.disjoint_union(nx.path_graph(600), nx.cycle_graph(700)),
+    "repeated eigenvalues": nx.balanced_tree(3, 6),
+    "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(25, 25)),
+    "star": nx.star_graph(700),
+    "too small": nx.path_graph(5),
+    "no edges": nx.empty_graph(9),
+}
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_lpe_has_the_smallest_non_zero_eigenvalues_and_repeats(name):
+    g = GRAPHS[name]
+    laplacian = sp.csgraph.laplacian(nx.to_numpy_array(g), normed=True)
+    values = np.linalg.eigvalsh(laplacian)
+    values, vectors = values[values > 1e-9][:32], demo.lpe(g)
+    np.testing.assert_allclose(laplacian @ vectors, vectors * values, atol=1e-8)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(values)), atol=1e-8)
+    np.testing.assert_array_equal(vectors, demo.lpe(g))
+    assert all(column[np.abs(column).argmax()] > 0 for column in vectors.T)
+
+
+def test_zscore_scales_columns_and_zeroes_constant_ones():
+    x = np.array([[1, 7, 0.1 + 0.2, 0], [3, 7, 0.3, 0]])
+    assert demo.zscore(x).tolist() == [[-1, 0, 0, 0], [1, 0, 0, 0]]
+    assert not demo.zscore(demo.pagerank(nx.cycle_graph(30))).any()
+
+
+@pytest.mark.parametrize("share", [0, 0.25, 1])
+def test_rewiring_moves_its_share_and_keeps_degrees(share):
+    a = matrix(nx.barabasi_albert_graph(1000, 2, 0))
+    b = demo.rewired(a, share, seed=0)
+    np.testing.assert_array_equal(a.sum(axis=1), b.sum(axis=1))
+    assert 1 - (a * b).sum() / a.nnz == pytest.approx(share, abs=0.04)
+
+
+def test_homophily_leaves_out_unlabelled_nodes():
+    share, chance = demo.homophily(matrix(nx.path_graph(5)), np.array([0, 0, 0, 1, -1]))
+    assert (share, chance) == pytest.approx((2 / 3, (5 / 6) ** 2 + (1 / 6) ** 2))
+
+
+def test_the_synthetic_graph_looks_like_a_citation_graph():
+    graph = demo.synthetic()
+    g = nx.from_scipy_sparse_array(graph.a)
+    assert graph.x.shape == (2708, 1433) and 3 < demo.degree(g).mean() < 5
+    assert demo.degree(g).max() > 30 and nx.average_clustering(g) > 0.1
+    assert nx.number_connected_components(g) > 10
+    assert (graph.a != demo.synthetic().a).nnz == 0

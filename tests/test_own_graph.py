@@ -1,0 +1,127 @@
+"""run_lecture on graphs as students bring them."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+import torch
+from helpers import checked, fits_a_projector, prose, toy
+from torch_geometric.datasets import KarateClub
+
+import cora_demo_stepwise as demo
+
+pytestmark = pytest.mark.filterwarnings("error")
+NODES = torch.arange(120)
+
+
+def changed(**fields):
+    data = toy()
+    for name, change in fields.items():
+        data[name] = change(data) if callable(change) else change
+    return data
+
+
+SAME = {
+    "reversed edges": changed(edge_index=lambda d: d.edge_index.flip(0, 1)),
+    "repeated edges": changed(edge_index=lambda d: torch.cat([d.edge_index.flip(0)] * 3, 1)),
+    "self-loops": changed(edge_index=lambda d: torch.cat([d.edge_index, NODES.repeat(2, 1)], 1)),
+    "y as a column": changed(y=lambda d: d.y[:, None]),
+    "y as floats from 1": changed(y=lambda d: d.y + 1.0),
+    "double x that tracks gradients": changed(x=lambda d: d.x.double().requires_grad_()),
+    "sparse x": changed(x=lambda d: d.x.to_sparse()),
+    "NumPy arrays": changed(x=lambda d: d.x.numpy(), y=lambda d: d.y.numpy()),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_other_spellings_of_a_graph_give_the_same_results(name, tmp_path):
+    clean, other = (
+        demo.run_lecture(data, ["recap", "labels"], 1, tmp_path, epochs=4)
+        for data in (toy(), SAME[name])
+    )
+    assert clean == other
+
+
+ODD = {
+    "karate club": KarateClub()[0],
+    "no edges": toy(0, 0),
+    "complete": toy(1, 1, 3),
+    "isolated nodes": toy(0.02, 0),
+    "blank features": changed(x=torch.zeros(120, 1)),
+    "unlabelled nodes": changed(y=lambda d: torch.where(NODES % 4 == 0, -1, d.y)),
+    "two classes": changed(y=NODES % 2),
+    "forty classes": changed(y=NODES % 40),
+    "no validation nodes": changed(train_mask=NODES % 2 == 0, test_mask=NODES % 2 == 1),
+    "a class never trained on": changed(train_mask=NODES < 50),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys):
+    report = demo.run_lecture(ODD[name], list(demo.SECTIONS), 1, tmp_path, epochs=3)
+    said = capsys.readouterr().out
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert "nan" not in said.split() and fits_a_projector(said)
+    assert "rests on the test set alone" in prose(said)
+
+
+BAD = [
+    ("NaN", changed(x=lambda d: d.x.index_fill(0, NODES[:1], torch.nan))),
+    ("NaN", changed(y=lambda d: d.y / 0.0)),
+    ("too large to train", changed(x=lambda d: d.x * 1e30)),
+    ("out of range", changed(edge_index=torch.tensor([[0], [120]]))),
+    ("out of range", changed(edge_index=torch.tensor([[-1], [3]]))),
+    (r"\[2, edges\]", changed(edge_index=lambda d: d.edge_index.T)),
+    ("overlaps", changed(train_mask=NODES < 50, test_mask=NODES > 40)),
+    ("True or False", changed(train_mask=NODES[:20])),
+    ("train_mask selects no", changed(train_mask=NODES < 0)),
+    ("test_mask must select", changed(test_mask=NODES < 1)),
+    ("single class", changed(y=NODES * 0)),
+    ("one label for each", changed(y=NODES[:7])),
+    ("class numbers", changed(y=NODES / 7)),
+    ("has no x", changed(x=None)),
+    ("over the limit of 100,000", changed(x=torch.zeros(100_001, 1))),
+    ("entries in x is over the limit", changed(x=torch.zeros(1, 1).expand(90_000, 90_000))),
+]
+
+
+@pytest.mark.parametrize(("cause", "data"), BAD, ids=[cause for cause, _ in BAD])
+def test_bad_graphs_are_refused_by_name_before_a_word_is_said(cause, data, tmp_path, capsys):
+    with pytest.raises(ValueError, match=cause):
+        demo.run_lecture(data, out_dir=tmp_path)
+    assert capsys.readouterr().out == ""
+
+
+def test_missing_masks_are_drawn():
+    y = torch.tensor([0] * 90 + [1] * 21 + [-1] * 9)
+    train, val, test = checked(changed(y=y)).split
+    assert np.bincount(y[train]).tolist() == [20, 7]
+    assert (len(val), len(test)) == (28, 56)
+    assert sorted([*train, *val, *test]) == list(range(111))
+
+
+def test_the_first_of_several_mask_columns_is_used():
+    masks = torch.stack([NODES < 9, NODES > 9], dim=1)
+    assert checked(changed(train_mask=masks)).split.train.tolist() == list(range(9))
+
+
+def test_the_data_and_the_callers_random_state_are_left_alone(tmp_path):
+    def state():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+    data, large = toy(), toy(0.002, 0.001, 1500)
+    before = state()
+    demo.run_lecture(data, list(demo.SECTIONS), 1, tmp_path, epochs=2)
+    demo.run_lecture(large, ["overview", "lpe32"], 1, tmp_path, epochs=1)
+    assert state() == before
+    assert sorted(data.keys()) == ["edge_index", "x", "y"]
+    assert all(data[key].equal(value) for key, value in toy())
+
+
+def test_names_stay_text(tmp_path, capsys):
+    names = [r"$\oops$", "_hidden", "Café"]
+    demo.run_lecture(toy(), ["overview", "baselines"], 1, tmp_path, "$a^^b$", names, epochs=2)
+    said = capsys.readouterr().out
+    assert r"$\oops$" in said and r"Caf\xe9" in said
+    assert [path.name for path in tmp_path.iterdir()] == ["hidden_space.png"]

@@ -1,0 +1,39 @@
+"""The file's shape, its metadata and its wheel."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from helpers import ROOT
+
+SOURCE = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
+
+
+def test_inline_metadata_equals_the_requirements():
+    inline = re.findall(r'^#     "(.+)",$', SOURCE.split("\n# ///\n")[0], re.MULTILINE)
+    assert inline == (ROOT / "requirements.txt").read_text().split()
+
+
+def test_the_lecture_is_one_short_file_with_few_imports():
+    nodes = list(ast.walk(ast.parse(SOURCE)))
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
+    outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names
+    assert outside == {"torch", "torch_geometric", "networkx", "scipy", "numpy", "matplotlib"}
+    assert len(SOURCE.splitlines()) < 1400
+
+
+def test_the_wheel_installs_a_command_that_gives_the_lecture(tmp_path):
+    source, target = tmp_path / "source", tmp_path / "installed"
+    source.mkdir()
+    for name in ("cora_demo_stepwise.py", "pyproject.toml", "requirements.txt", "README.md"):
+        shutil.copy(ROOT / name, source)
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"]
+    pip = [sys.executable, "-m", "pip", "install", "-q", *offline, "--target", target, source]
+    subprocess.run(pip, check=True)
+    command = [target / "bin" / "cora-demo", "--dataset", "synthetic", "--only", "overview"]
+    env = os.environ | {"PYTHONPATH": str(target)}
+    assert "homophily" in subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
