@@ -1,0 +1,135 @@
+"""Real data for the companions, and a plain announcement where it cannot be had."""
+
+import io
+import time
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import partial
+from http.client import HTTPException
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+from urllib.request import urlopen
+
+import numpy as np
+import scipy.sparse as sp
+
+import cora_demo_stepwise as demo
+from companions.study import Study
+from cora_demo_stepwise import Array, Matrix
+
+T = TypeVar("T")
+CITATIONS = {"cora": "Cora", "citeseer": "CiteSeer"}
+TU_ADDRESS = "https://www.chrsmrrs.com/graphkerneldatasets"  # where PyG's TUDataset gets them
+WITH_NODE_LABELS = ("Mutagenicity", "PROTEINS")
+
+
+class Example(NamedTuple):
+    """One graph of a collection."""
+
+    a: Matrix
+    x: Array  # [nodes, features]; the first column is a constant 1
+    label: int
+
+
+def if_available(study: Study, name: str, load: Callable[[float], T]) -> T | None:
+    """`load(seconds to wait)`. If it is unreachable: an error if it was asked for, else None."""
+    if study.args.dataset == "synthetic":
+        return None
+    try:
+        data = load(60 if study.args.dataset else 7 * study.online)
+    except demo.Unreachable as error:
+        if study.args.dataset:
+            raise
+        study.online = False
+        study.say.text(f"{name} is not available, so this run goes on without it: {error}.")
+        return None
+    study.datasets.append(name)
+    return data
+
+
+def generated(study: Study, name: str) -> str:
+    """Announce a stand-in for real data, and return its name."""
+    study.say.text(f"Using GENERATED data: {name}.")
+    study.datasets.append(name)
+    return name
+
+
+def real_citations(study: Study, name: str) -> demo.Graph | None:
+    load = partial(demo.load_planetoid, name, study.args.data_dir, study.args.mirror, study.say)
+    return if_available(study, name, load)
+
+
+def citations(study: Study, default: str) -> demo.Graph:
+    """The citation graph asked for, else the default, else the lecture's synthetic one."""
+    real = real_citations(study, CITATIONS.get(study.args.dataset, default))
+    return real or demo.synthetic()._replace(name=generated(study, "a generated citation graph"))
+
+
+def collection(study: Study, name: str, limit: int | None = None) -> list[Example] | None:
+    """The first `limit` graphs of a TU data set, downloaded once if it is not on disk."""
+    folder = study.args.data_dir / name / "raw"
+    parts = ["graph_indicator", "graph_labels", *["node_labels"] * (name in WITH_NODE_LABELS), "A"]
+
+    def load(wait: float) -> list[Example]:
+        files = [folder / f"{name}_{part}.txt" for part in parts]
+        if missing := [path for path in files if not path.exists()]:
+            study.say.text(f"Looking for {name} at {study.args.mirror}")
+            download(name, missing, study.args.mirror, wait, study.say.progress("downloading"))
+        return read_collection(folder, name, limit)
+
+    return if_available(study, name, load)
+
+
+def download(name: str, files: list[Path], mirror: str, wait: float, tick: demo.Progress) -> None:
+    """Take files from NAME.zip. They are text, and the archive's own checksums catch damage."""
+    url, archive, start = f"{mirror.rstrip('/')}/{name}.zip", io.BytesIO(), time.monotonic()
+    try:
+        if not wait:
+            raise OSError("not tried, since an earlier download failed")
+        with urlopen(url, timeout=wait) as reply:
+            while chunk := reply.read1(1 << 16):
+                archive.write(chunk)
+                tick(archive.tell() / (archive.tell() + (reply.length or 0)))
+                if time.monotonic() - start > wait + archive.tell() / 50_000:
+                    raise TimeoutError("timed out: slower than 50 kB a second")
+        with zipfile.ZipFile(archive) as members:
+            contents = [members.read(f"{name}/{path.name}") for path in files]
+    except (OSError, HTTPException, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        why = f"{files[0].name} is not in {files[0].parent}, and {url} did not give it ({error})"
+        raise demo.Unreachable(why) from error
+    demo.check_writable(*files)
+    for path, content in zip(files, contents):
+        demo.write_atomically(path, partial(Path.write_bytes, data=content))
+
+
+def read_collection(folder: Path, name: str, limit: int | None = None) -> list[Example]:
+    """Parse the TU text files. (PyG's reader builds Python lists: too much for all of COLLAB.)"""
+
+    def read(part: str) -> Array:
+        path = folder / f"{name}_{part}.txt"
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                return np.loadtxt(filter(str.strip, file), np.int32, delimiter=",", ndmin=2)
+        except ValueError as error:
+            raise demo.UserError(f"{path} is damaged: {error}") from error
+
+    owner, edges, labels = read("graph_indicator")[:, 0] - 1, read("A") - 1, read("graph_labels")
+    x = np.ones((len(owner), 1))
+    kinds = read("node_labels")[:, 0] if name in WITH_NODE_LABELS else owner
+    agree = len(kinds) == len(owner) and np.array_equal(np.unique(owner), np.arange(len(labels)))
+    agree = agree and edges.shape[1] == 2 and 0 <= edges.min() <= edges.max() < len(owner)
+    demo.require(agree and (np.diff(owner) >= 0).all(), f"the files in {folder} do not agree")
+    if name in WITH_NODE_LABELS:
+        x = np.c_[x, kinds[:, None] == np.unique(kinds)]
+    starts = np.r_[0, np.bincount(owner).cumsum()[:limit]]
+    a = demo.adjacency(edges[edges.max(axis=1) < starts[-1]].T, starts[-1])
+    classes = np.unique(labels[:, 0], return_inverse=True)[1]
+    return [Example(a[i:j, i:j], x[i:j], int(c)) for i, j, c in zip(starts, starts[1:], classes)]
+
+
+def side_by_side(graphs: list[Matrix]) -> tuple[Matrix, Matrix]:
+    """Many graphs as one: its adjacency matrix, and which nodes each holds [graphs, nodes]."""
+    starts = np.cumsum([0, *(a.shape[0] for a in graphs)])
+    members = sp.csr_array((np.ones(starts[-1]), np.arange(starts[-1]), starts))
+    return sp.csr_array(sp.block_diag(graphs, format="csr")), members

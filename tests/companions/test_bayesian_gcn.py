@@ -1,0 +1,78 @@
+"""The block model against autograd and planted communities; scores against scikit-learn."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import checked, toy
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import log_loss
+
+import cora_demo_stepwise as demo
+from companions import bayesian_gcn as bayes
+
+
+@pytest.mark.parametrize("y", [0, 1])
+def test_gradients_equal_autograd(y):
+    rng = np.random.default_rng(0)
+    model = bayes.BlockModel(checked(toy()).a, 3 * rng.random((120, 3)))
+    (a, b), weight = rng.integers(120, size=(2, 400)), rng.random(400)
+    phi, theta = (
+        torch.tensor(v, dtype=float, requires_grad=True) for v in (model.phi, model.theta)
+    )
+    pi, beta = phi / phi.sum(1, keepdim=True), theta[:, 1] / theta.sum(1)
+    link = torch.where(torch.eye(3) > 0, beta.diag(), bayes.DELTA)  # by pair of communities
+    log_z = torch.einsum("nk,kl,nl->n", pi[a], link if y else 1 - link, pi[b].detach()).log()
+    (of_phi,) = torch.autograd.grad(log_z @ torch.tensor(weight), phi, retain_graph=True)
+    (of_theta,) = torch.autograd.grad(log_z.sum(), theta)
+    np.testing.assert_allclose(
+        model.phi_gradient(a, b, y, weight), model.phi * of_phi.numpy(), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        model.theta_gradient(a, b, y), model.theta * of_theta.numpy(), atol=1e-3
+    )
+
+
+def test_the_fit_recovers_planted_communities_from_a_poor_start():
+    graph, rng = checked(toy(0.2, 0.001, 100)), np.random.default_rng(0)
+    start = rng.random((300, 3)) + 0.25 * np.eye(3)[graph.y]
+    model = bayes.BlockModel(graph.a, start / start.sum(axis=1, keepdims=True))
+    assert np.mean(model.pi.argmax(axis=1) == graph.y) < 0.65
+    model.fit(1500, 0.05, rng)
+    assert np.mean(model.pi.argmax(axis=1) == graph.y) > 0.98
+    assert model.beta == pytest.approx([0.2] * 3, abs=0.02)
+
+
+def test_drawn_graphs_have_the_fitted_densities():
+    graph, rng = checked(toy(size=200)), np.random.default_rng(0)
+    members = np.eye(4)[graph.y]  # the fourth community is empty
+    model = bayes.BlockModel(graph.a, members)
+    model.theta = np.array([[99, 1], [19, 1], [7, 3], [1, 1]])
+    mean = sum(model.draw(rng) for _ in range(50)).toarray() / 50
+    density = (members.T @ mean @ members)[:3, :3] / (200 * (200 - np.eye(3)))
+    np.testing.assert_allclose(np.diag(density), model.beta[:3], rtol=0.04)
+    assert density[np.triu_indices(3, 1)].mean() == pytest.approx(bayes.DELTA, rel=0.15)
+
+
+def test_scores_equal_scikit_learns():
+    rng = np.random.default_rng(0)
+    p, y = rng.dirichlet(np.ones(4), 500), rng.integers(4, size=500)
+    assert bayes.log_loss(p[None], y).mean() == pytest.approx(log_loss(y, p))
+    expected = calibration_curve(p.argmax(1) == y, p.max(1), n_bins=10, strategy="quantile")
+    np.testing.assert_allclose(bayes.reliability(p, y), expected[::-1])
+
+
+def test_predictions_use_drawn_graphs_and_no_test_label():
+    graph, plan = bayes.with_labels(checked(toy()), 5, 0), bayes.Schedule(10, 6, 4, 3, 5)
+    assert np.bincount(graph.y[graph.split.train]).tolist() == [5, 5, 5]
+    blind = graph._replace(y=np.where(np.isin(np.arange(120), graph.split.train), graph.y, 0))
+    _, averaged = bayes.predict(graph, plan, 0, bayesian=True)
+    np.testing.assert_array_equal(averaged, bayes.predict(blind, plan, 0, bayesian=True)[1])
+    np.testing.assert_allclose(averaged.sum(axis=1), 1, rtol=1e-5)
+    assert not np.allclose(averaged, bayes.predict(graph, plan, 0, bayesian=False)[1])
+
+
+def test_the_claim_follows_the_verdicts():
+    won, tied = (demo.Comparison(0, 0, 0, verdict) for verdict in ("better", "within noise"))
+    assert "holds here" in bayes.claim({"a": (won, won)})
+    assert "holds in part" in bayes.claim({"a": (won, tied), "b": (tied, tied)})
+    assert "not borne out" in bayes.claim({"a": (tied, tied)})

@@ -1,0 +1,48 @@
+"""Generated graphs and over-smoothing, against NetworkX and closed forms."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from helpers import checked, toy
+from torch_geometric.nn import PairNorm
+
+from companions import homophily
+
+
+def test_block_models_differ_in_homophily_alone():
+    graphs = {level: homophily.block_model(level) for level in (0.2, 0.8)}
+    assert (graphs[0.2].x != graphs[0.8].x).nnz == 0
+    for level, graph in graphs.items():
+        g = nx.from_scipy_sparse_array(graph.a)
+        assert np.mean([graph.y[u] == graph.y[v] for u, v in g.edges]) == pytest.approx(
+            level, abs=0.01
+        )
+        assert 2 * g.number_of_edges() / len(g) == pytest.approx(20, abs=0.4)
+
+
+def test_break_even_by_hand():
+    assert homophily.break_even([0.2, 0.3, 0.5], [-5, -1, 3]) == pytest.approx(0.35)
+    assert homophily.break_even([0.2, 0.3], [1, 2]) is None
+
+
+def test_toy_rows_converge_to_the_degree_weighted_mean():
+    rows = homophily.toy_rows(300)
+    np.testing.assert_allclose(rows[-1], np.average(rows[0], weights=[3, 3, 4, 4, 3, 3]))
+
+
+def test_symmetric_smoothing_converges_to_the_root_of_the_degree():
+    graph = checked(toy(0.2, 0.1))
+    root = np.sqrt(graph.a.sum(axis=1) + 1)
+    (x,) = homophily.smoothings(graph, [100], lambda done: None)
+    np.testing.assert_allclose(x, np.outer(root, root @ graph.x) / (root @ root), atol=1e-4)
+
+
+def test_the_controls_centre_and_rescale():
+    x = checked(toy()).x
+    restored = homophily.restored(1e-4 * x.toarray() + 1e-3, x)
+    np.testing.assert_allclose(restored.mean(axis=0), 0, atol=1e-4)
+    assert np.linalg.norm(restored) == pytest.approx(np.linalg.norm(x.toarray()), rel=1e-4)
+    h = torch.tensor(x.toarray())
+    expected = PairNorm(scale=6**0.5, eps=0)(h)
+    torch.testing.assert_close(homophily.recentred(torch.stack([9 * h + 1, h]))[0], expected)
