@@ -1,0 +1,90 @@
+"""Clique search against NetworkX and hand calculations."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from companions import datasets
+from companions import max_clique as clique
+
+PATH = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_brute_force_equals_networkx(seed):
+    g = nx.gnp_random_graph(5 + seed, 0.1 * (seed + 1), seed)
+    a = nx.to_numpy_array(g)
+    assert clique.checked_size(a, clique.brute_force(a)) == max(map(len, nx.find_cliques(g)))
+
+
+def test_brute_force_keeps_its_cap_and_answers_are_checked():
+    with pytest.raises(ValueError, match="22 nodes"):
+        clique.brute_force(np.zeros((23, 23)))
+    with pytest.raises(RuntimeError, match="not a clique"):
+        clique.checked_size(PATH, [0, 1])
+
+
+def test_the_path_by_hand():
+    points = np.array([[0.5, 0, 0.5], [0.25, 0.25, 0.5]])
+    assert [clique.objective(PATH, x, False) for x in points] == [0.5, 0.5]
+    assert [clique.objective(PATH, x) for x in points] == [0.75, 0.6875]
+    assert clique.replicator(PATH, np.ones(3) / 3, 1000) == pytest.approx([0.2, 0.2, 0.6])
+    nudged = clique.replicator(PATH, clique.nudged(np.ones(3), 0), 1000)
+    assert sorted(nudged) == pytest.approx([0, 0.5, 0.5], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_objective_never_falls(seed):
+    a, xs = clique.planted(40, 6, seed), [np.random.default_rng(seed).dirichlet(np.ones(40))]
+    for _ in range(100):
+        xs.append(clique.replicator(a, xs[-1], 1))
+    assert np.diff([clique.objective(a, x) for x in xs]).min() > -1e-12
+
+
+@pytest.mark.parametrize(
+    "g",
+    [
+        nx.empty_graph(1),
+        nx.empty_graph(4),
+        nx.path_graph(3),
+        nx.petersen_graph(),
+        nx.complete_multipartite_graph(3, 3, 3),
+        nx.disjoint_union(nx.complete_graph(4), nx.complete_graph(4)),
+        nx.les_miserables_graph(),
+        nx.Graph([("a", 1), (1, (2, 3)), ((2, 3), "a"), ("a", "a"), ("a", 2.5)]),
+        nx.MultiDiGraph([(0, 1), (0, 1), (2, 1), (0, 2), (3, 0)]),
+        *(nx.gnp_random_graph(30, 0.5, seed) for seed in range(5)),
+    ],
+)
+def test_find_clique_gives_a_maximal_clique(g):
+    assert clique.find_clique(g) in [set(found) for found in nx.find_cliques(nx.Graph(g))]
+
+
+def test_find_clique_on_no_nodes():
+    assert clique.find_clique(nx.Graph()) == set()
+
+
+def test_find_clique_is_usually_optimal_on_imdb(real_data):
+    folder = real_data("IMDB-BINARY") / "IMDB-BINARY" / "raw"
+    graphs = [g.a for g in datasets.read_collection(folder, "IMDB-BINARY", 50)]
+    optimum = np.array([len(clique.exact(a.toarray())) for a in graphs])
+    found = [len(clique.find_clique(nx.from_scipy_sparse_array(a))) for a in graphs]
+    assert optimum.mean() == pytest.approx(10.48) and np.sum(optimum == found) >= 46
+
+
+def test_the_batched_steps_equal_one_graph_at_a_time():
+    graphs, model = [clique.planted(12, 4, 0), clique.ego_network(0)], clique.Starter([0, 1])
+    batch = clique.Batch(graphs, 2)
+    together = batch.objective_after(model(batch), 3)
+    for i, a in enumerate(graphs):
+        expected = list(nx.clustering(nx.from_numpy_array(a)).values())
+        np.testing.assert_allclose(clique.node_features(a)[:, 1], expected)
+        for seed, start in enumerate(clique.learned_starts([model], a)):
+            alone = clique.objective(a, clique.replicator(a, start, 3))
+            assert (start.sum(), together[seed, i].item()) == pytest.approx((1, alone), rel=1e-5)
+    assert torch.autograd.grad(together.sum(), model.first.weight)[0].any()
+
+
+def test_copies_of_a_graph_are_dropped():
+    assert len(clique.distinct([PATH, PATH[::-1, ::-1], 1 - np.eye(3)])) == 2

@@ -1,0 +1,75 @@
+"""Smoke runs of every companion, with no data and with real data, and their mistakes."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, fits_a_projector, prose
+
+from companions import aggregation, bayesian_gcn, expressivity, homophily, max_clique, study
+
+NEEDS = {
+    aggregation: ["CiteSeer"],
+    homophily: ["Cora", "CiteSeer"],
+    bayesian_gcn: ["Cora"],
+    max_clique: ["IMDB-BINARY", "COLLAB"],
+    expressivity: ["Mutagenicity", "PROTEINS"],
+}
+each_companion = pytest.mark.parametrize("companion", NEEDS, ids=lambda module: module.__name__)
+
+
+def options(mirror, data_dir, out):
+    places = {"--mirror": mirror.url, "--data-dir": data_dir, "--out-dir": out}
+    return ["--quick", f"--json={out / 'r.json'}", *(f"{k}={v}" for k, v in places.items())]
+
+
+def check(said, out):
+    assert fits_a_projector(said) and "nan" not in said.split() and "quick smoke run" in said
+    assert said.count("\n== ") == said.count("\nNarration: ") == said.count("\nInsight: ") >= 3
+    assert said.count("\nSaved") == len(list(out.glob("*.png"))) > 0
+    report = json.loads((out / "r.json").read_text(), parse_constant=pytest.fail)
+    assert report["comparisons"]
+    assert {len(result["test"]) for result in report["results"]} == {report["settings"]["seeds"]}
+    return report
+
+
+@each_companion
+def test_with_no_network_it_runs_on_data_that_it_calls_generated(companion, mirror, tmp_path):
+    command = [sys.executable, "-m", companion.__name__, *options(mirror, tmp_path, tmp_path)]
+    run = subprocess.run([*command, "--seeds=1"], cwd=ROOT, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (0, "")
+    assert all("generated" in name for name in check(run.stdout, tmp_path)["datasets"])
+    opening, lecture = prose(run.stdout).split(" == ", 1)
+    assert "GENERATED" in opening and not any(name in lecture for name in NEEDS[companion])
+
+
+@each_companion
+def test_on_real_data(companion, real_data, mirror, tmp_path, capsys):
+    (folder,) = {real_data(name) for name in NEEDS[companion]}
+    assert companion.main(options(mirror, folder, tmp_path)) == 0
+    assert set(NEEDS[companion]) <= set(check(capsys.readouterr().out, tmp_path)["datasets"])
+    assert mirror.requests == []
+
+
+@pytest.mark.parametrize(
+    ("companion", "mistake", "cause"),
+    [
+        (aggregation, "--layers=1", "--layers must be"),
+        (aggregation, "--dataset=cora", "did not give it"),
+        (max_clique, "--dataset=real", "IMDB-BINARY.zip"),
+        (bayesian_gcn, "--seeds=0", "seeds must be"),
+        (homophily, "--full", "not both"),
+        (expressivity, "--json=.", "cannot write"),
+    ],
+)
+def test_mistakes_exit_2_before_training(companion, mistake, cause, mirror, tmp_path, capsys):
+    assert companion.main([*options(mirror, tmp_path, tmp_path), mistake]) == 2
+    said, errors = capsys.readouterr()
+    assert cause in errors and "==" not in said
+
+
+def test_a_missing_scikit_learn_is_explained(mirror, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(study, "find_spec", lambda name: None)
+    assert homophily.main(options(mirror, tmp_path, tmp_path)) == 2
+    assert ".[companions]" in capsys.readouterr().err
