@@ -1,5 +1,7 @@
-"""Small graphs, and ways to read what a lecture said."""
+"""Small graphs, and ways to read what a lecture or a manual says."""
 
+import re
+import textwrap
 from pathlib import Path
 
 import networkx as nx
@@ -45,3 +47,7 @@ def verdicts(report):
 
 def fits_a_projector(text):
     return text.isascii() and max(map(len, text.splitlines())) <= 80
+
+
+def python_examples(markdown):
+    return [textwrap.dedent(code) for code in re.findall(r"```python\n(.*?)```", markdown, re.S)]

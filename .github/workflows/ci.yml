@@ -1,0 +1,19 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Smoke-run the lecture, which fetches Cora for the tests too
+        run: |
+          python3 -m venv .venv
+          .venv/bin/pip install torch==2.13.0 -r requirements.txt
+          .venv/bin/python cora_demo_stepwise.py --quick --dataset cora
+      - run: bash .ci/run
