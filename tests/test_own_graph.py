@@ -11,7 +11,11 @@ from torch_geometric.datasets import KarateClub
 
 import cora_demo_stepwise as demo
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [
+    pytest.mark.filterwarnings("error"),
+    # PyG under Python 3.13. Python shows users no DeprecationWarning from inside a library.
+    pytest.mark.filterwarnings("ignore:Failing to pass a value:DeprecationWarning"),
+]
 NODES = torch.arange(120)
 
 
