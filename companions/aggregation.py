@@ -7,8 +7,6 @@ recurrent network, which is message passing on a path. Run `python -m companions
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import pairwise
 
 import matplotlib
 import networkx as nx
@@ -17,20 +15,26 @@ import scipy.sparse as sp
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
-from torch_geometric.nn import GINConv, MessagePassing
+from torch_geometric.nn import MessagePassing
 
 import cora_demo_stepwise as demo
-from companions import datasets
-from companions.networks import DeepGCN, Linear, Operand, train_deep, widths
-from companions.study import Study, grouped, options, run
-from cora_demo_stepwise import Array, Graph, Matrix, Settings
+from companions.common import datasets
+from companions.common.drawing import draw
+from companions.common.study import Study, grouped, options, run
+from cora_demo_stepwise import PALETTE, Array, Graph, Matrix, Settings
 
-FIGURE = "aggregation.png"
+FIGURES = ["aggregation_stars.png", "aggregation.png"]
+PAPER = (
+    "Xu et al. (2019): a sum tells apart neighbourhoods that a mean cannot. Their graph "
+    "isomorphism network (GIN) meets the graph convolutional network (GCN)."
+)
 
 # ==== Ways to combine neighbours ==================================================================
 
 # With d = degree + 1, node u weighs v (a neighbour, or itself) by 1 / (d_u^p d_v^q).
 POWERS = {"symmetric": (0.5, 0.5), "row": (1, 0), "column": (0, 1), "none": (0, 0)}
+NAMES = {"none": "plain sum", "gin": "GIN"}
+CHOICES = [("raw", 5e-4), ("raw", 5e-2), ("scaled", 5e-4)]  # the words, and the weight decay
 
 
 def weighted(a: Matrix, normalization: str) -> Matrix:
@@ -40,51 +44,68 @@ def weighted(a: Matrix, normalization: str) -> Matrix:
     return (left @ (a + demo.identity(len(d))) @ right).tocsr()
 
 
-class RestOfMLP(nn.Module):
-    """A two-layer MLP, from just after its first matrix product."""
-
-    def __init__(self, bias: Tensor, second: nn.Module):
-        super().__init__()
-        self.bias, self.second = bias, second
-
-    def forward(self, h: Tensor) -> Tensor:
-        return self.second((h + self.bias).relu())
+def loudness(a: Matrix, normalization: str, layers: int) -> Array:
+    """What each node hears after so many layers, if every node starts by saying 1."""
+    heard = np.ones(a.shape[0])
+    for _ in range(layers):
+        heard = weighted(a, normalization) @ heard
+    return heard
 
 
-class GIN(DeepGCN):
-    """h_u <- MLP((1 + eps) h_u + sum of the neighbours' h), with eps learned.
-
-    The MLP's first product commutes with the sum. Doing it first gives the same answer, and
-    sends a few numbers along each edge in place of thousands of words.
+class GIN(nn.Module):
+    """h <- MLP((A + I) h + eps h), with eps learned. The MLP's first product commutes with the
+    sum, and doing it first sends a few numbers along each edge in place of thousands of words.
     """
 
-    def __init__(self, sizes: Sequence[int], dropout: float, a: Matrix, seeds: Sequence[int]):
-        super().__init__(sizes, dropout, seeds)
-        rngs, inner = [np.random.default_rng([seed, 1]) for seed in seeds], sizes[1]
-        self.edge_index = torch.tensor(np.array(a.nonzero())).long()
-        self.layers = nn.ModuleList(Linear(m, inner, rngs) for m in sizes[:-1])
-        self.convs = nn.ModuleList()
-        for first, (_, n) in zip(self.layers, pairwise(sizes)):
-            conv = GINConv(RestOfMLP(first.bias, Linear(inner, n, rngs)), train_eps=True)
-            conv.eps = nn.Parameter(torch.zeros(len(seeds), 1, 1))  # one for each seed
-            self.convs.append(conv)
+    def __init__(self, features: int, classes: int, settings: Settings):
+        super().__init__()
+        w = settings.width
+        hidden = [w] * (settings.layers - 1)
+        self.firsts = nn.ModuleList(nn.Linear(n, w, bias=False) for n in [features, *hidden])
+        self.seconds = nn.ModuleList(nn.Linear(w, n) for n in [*hidden, classes])
+        self.bias = nn.Parameter(torch.zeros(settings.layers, w))
+        self.eps = nn.Parameter(torch.zeros(settings.layers))
+        self.dropout = demo.Dropout(settings.dropout)
+        for name, weights in self.named_parameters():  # the same start as the GCN's
+            (nn.init.xavier_uniform_ if name.endswith("weight") else nn.init.zeros_)(weights)
 
-    def convolve(self, depth: int, h: Operand, a: Operand) -> Tensor:
-        return self.convs[depth](h @ self.layers[depth].weight, self.edge_index)
+    def forward(self, h: Tensor, a_plus_i: Tensor) -> Tensor:
+        for n, (first, second) in enumerate(zip(self.firsts, self.seconds)):
+            if n:
+                h = self.dropout(h.relu())
+            h = first(h)
+            h = a_plus_i @ h + self.eps[n] * h + self.bias[n]
+            h = second(h.relu())
+        return h
 
 
-def star_centres() -> dict[str, list[float]]:
-    """What the centre of a star with 2 leaves, and of one with 4, hears when every node says 1."""
-    stars = [demo.adjacency(np.array(nx.star_graph(k).edges).T, k + 1) for k in (2, 4)]
-    ways = {"mean": "row", "sum": "none"}
-    return {
-        way: [float(weighted(a, how).sum(axis=1)[0]) for a in stars] for way, how in ways.items()
-    }
+def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> None:
+    """Try every choice with two seeds; the best on the validation nodes gets the other seeds."""
+    name = NAMES.get(method, method)
+    network = GIN if method == "gin" else demo.GCN
+    a = weighted(graph.a, "none" if method == "gin" else method)
+    words = {"raw": graph.x, "scaled": datasets.row_normalized(graph.x)}
+
+    def attempt(choice: tuple[str, float], seeds: range) -> demo.Result:
+        chosen = replace(settings, seed=seeds[0], seeds=len(seeds), weight_decay=choice[1])
+        return study.train(name, graph, demo.operands(words[choice[0]], a), chosen, network)
+
+    tried = {choice: attempt(choice, settings.each_seed[:2]) for choice in CHOICES}
+    best = max(CHOICES, key=lambda choice: tried[choice].accuracy("val").mean())
+    runs = list(tried[best].runs)
+    if settings.seeds > 2:
+        runs += attempt(best, settings.each_seed[2:]).runs
+    key = f"{method}_{settings.layers}"
+    study.show_trained(key, name, demo.Result(runs, graph))
+    study.results[key]["choice"] = best
+    study.say.detail("chosen: {} words, weight decay {}".format(*best))
 
 
 # ==== A recurrent network is message passing ======================================================
 
-SYMBOLS, LENGTH, STATE = 6, 8, 16
+SYMBOLS = 6
+LENGTH = 8
+STATE = 16
 
 
 class PathRNN(MessagePassing):
@@ -94,34 +115,34 @@ class PathRNN(MessagePassing):
     cell to its own state and the message from token 1. After T rounds it has heard them all.
     """
 
-    def __init__(self, symbols: int, state: int):
+    def __init__(self) -> None:
         super().__init__(aggr="add", node_dim=0)
-        self.cell, self.head = nn.RNNCell(symbols, state), nn.Linear(state, 2)
+        self.cell = nn.RNNCell(SYMBOLS, STATE)
+        self.head = nn.Linear(STATE, 2)
 
     def master(self, tokens: Tensor) -> Tensor:
         """The master's last state [sequences, state], from tokens [T, sequences, symbols]."""
         steps = torch.arange(len(tokens))
         path = torch.stack([steps + 1, steps])  # node 0 is the master
         nodes = torch.cat([torch.zeros_like(tokens[:1]), tokens])
-        master = tokens.new_zeros(tokens.shape[1], self.cell.hidden_size)
+        master = tokens.new_zeros(tokens.shape[1], STATE)
         for _ in steps:
             nodes = self.propagate(path, x=nodes)
             master = self.cell(nodes[0], master)
         return master
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.head(self.master(tokens))[None]  # [1 seed, sequences, classes]
+        return self.head(self.master(tokens))
 
 
-class Bag(nn.Module):
+class Bag(nn.Sequential):
     """The control: every token sends to the master at once, and the messages are summed."""
 
-    def __init__(self, symbols: int, state: int):
-        super().__init__()
-        self.mlp = nn.Sequential(nn.Linear(symbols, state), nn.Tanh(), nn.Linear(state, 2))
+    def __init__(self) -> None:
+        super().__init__(nn.Linear(SYMBOLS, STATE), nn.Tanh(), nn.Linear(STATE, 2))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.mlp(tokens.sum(dim=0))[None]
+        return super().forward(tokens.sum(dim=0))
 
 
 def sequences(n: int) -> tuple[Tensor, Array]:
@@ -133,16 +154,9 @@ def sequences(n: int) -> tuple[Tensor, Array]:
     return torch.eye(SYMBOLS)[torch.tensor(symbols.T)], a_first.astype(np.int64)
 
 
-def seeded(network: type[nn.Module], seed: int) -> nn.Module:
-    """A fresh network, drawn without touching the caller's random state."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        return network(SYMBOLS, STATE)
-
-
 def gap_to_torch_rnn(model: PathRNN, tokens: Tensor) -> float:
     """The largest difference between the master's state and torch.nn.RNN's, at equal weights."""
-    rnn = nn.RNN(model.cell.input_size, model.cell.hidden_size, device="meta")
+    rnn = nn.RNN(SYMBOLS, STATE, device="meta")
     weights = {f"{name}_l0": weight for name, weight in model.cell.state_dict().items()}
     rnn.load_state_dict(weights, assign=True)
     return (model.master(tokens) - rnn(tokens)[1][0]).abs().max().item()
@@ -153,67 +167,76 @@ def gap_to_torch_rnn(model: PathRNN, tokens: Tensor) -> float:
 
 def normalizations(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
-    found: dict[str, dict[str, demo.Comparison]] = {}
     say.header("Four ways to weigh a neighbour")
     say.narration(
         "With d = degree + 1, node u weighs v by 1/sqrt(d_u d_v) (symmetric), 1/d_u (row: a mean), "
-        f"1/d_v (column) or 1 (none: a sum). On {graph.name}, all else stays the same: width "
-        f"{settings.width}, dropout {settings.dropout}, weight decay {settings.weight_decay}, "
-        f"{settings.epochs} epochs. The claim to test: the first three do not differ."
+        f"1/d_v (column) or 1 (a plain sum). On {graph.name}, each gets width {settings.width} and "
+        f"the same {len(CHOICES)} choices: raw words with a weak or a strong weight decay, or each "
+        "paper's words scaled to sum to 1. Validation accuracy, over two seeds, decides."
     )
+    found: dict[str, dict[str, demo.Comparison]] = {name: {} for name in POWERS}
     for depth in depths:
         say.text(f"With {depth} layers:")
         say.ask("Will any of the four stand out?")
-        build = partial(DeepGCN, widths(graph, depth, settings.width), settings.dropout)
         for name in POWERS:
-            result = train_deep(build, graph, weighted(graph.a, name), settings, say.progress(name))
-            study.show_trained(f"{name}_{depth}", name, result)
+            fair_trial(study, graph, name, replace(settings, layers=depth))
             if name != "symmetric":
                 comparison = study.versus(f"{name}_{depth}", f"symmetric_{depth}")
-                found.setdefault(name, {})[f"at {depth} layers"] = comparison
-    alike = all(c.verdict == "within noise" for n in ("row", "column") for c in found[n].values())
+                found[name][f"at {depth} layers"] = comparison
+    summed, calm = (loudness(graph.a, name, depths[-1]) for name in ("none", "symmetric"))
+    reason = "The network copes with that here."
+    if found["none"][f"at {depths[-1]} layers"].verdict == "worse":
+        reason = "Likely no one set of weights suits both, and that is why the sum fails."
     say.insight(
-        f"The claim {'holds' if alike else 'does not hold throughout'} here. Against symmetric "
-        f"weights, row is {grouped(found['row'])}. Column is {grouped(found['column'])}. "
-        f"The plain sum is {grouped(found['none'])}."
+        f"Against symmetric weights, row is {grouped(found['row'])}. Column is "
+        f"{grouped(found['column'])}. The plain sum is {grouped(found['none'])}. If every node "
+        f"says 1, then after {depths[-1]} layers none hears more than {calm.max():.1f} under "
+        f"symmetric weights. A sum grows with every layer: a typical node hears "
+        f"{np.median(summed):,.0f}, and a hub {summed.max():,.0f}. {reason}"
     )
 
 
 def gin(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
-    say, heard = study.say, star_centres()
+    say = study.say
     say.header("A sum can count, and a mean cannot")
     say.narration(
         "Two stars, with 2 leaves and with 4. Every node says 1. What does the centre hear, "
         "itself included?"
     )
+    study.facts["star_centres"] = heard = star_centres()
     for way, (small, large) in heard.items():
-        apart = "the same" if np.isclose(small, large) else "told apart"
-        say.fact(way, f"{small:.0f} and {large:.0f}: {apart}")
-    study.facts["star_centres"] = heard
+        say.fact(way, f"{small:.0f} and {large:.0f}")
+    say.figure(FIGURES[0], stars_figure(heard))
     say.text(
-        "GIN is built on that sum, with an MLP in each layer and no batch normalization. It gets "
-        "the GCN's width and settings. The plain sum, 'none', is the control between the two."
+        "GIN is built on that sum, with a small network in each layer. It gets the same choices."
     )
     say.ask("Does the more expressive model win?")
-    gcn, plain_sum, fits = {}, {}, []
+    gcn = {}
     for depth in depths:
-        build = partial(GIN, widths(graph, depth, settings.width), settings.dropout, graph.a)
-        result = train_deep(build, graph, graph.a, settings, say.progress("GIN"))
-        study.show_trained(f"gin_{depth}", f"GIN, {depth} layers", result)
+        say.text(f"With {depth} layers:")
+        fair_trial(study, graph, "gin", replace(settings, layers=depth))
         gcn[f"at {depth} layers"] = study.versus(f"gin_{depth}", f"symmetric_{depth}")
-        plain_sum[f"at {depth} layers"] = study.versus(f"gin_{depth}", f"none_{depth}")
-        fits.append(result.accuracy("train").mean())
-    moral = "pays off" if any(c.verdict == "better" for c in gcn.values()) else "brings no gain"
-    unfit = f" It fits as few as {min(fits):.0%} of its training nodes: it is hard to train."
-    say.insight(
-        f"Against the GCN, GIN is {grouped(gcn)}. Against the plain sum, it is "
-        f"{grouped(plain_sum)}. Telling more neighbourhoods apart {moral} at these settings."
-        + (unfit if min(fits) < 0.95 else "")
-    )
+        study.versus(f"gin_{depth}", f"none_{depth}")
+    moral = "Counting brings no gain here, likely because a topic does not hang on a count."
+    if any(comparison.verdict == "better" for comparison in gcn.values()):
+        moral = "Counting pays off here, likely because the size of a neighbourhood is telling."
+    deepest = study.mean(f"gin_{depths[-1]}", "train")
+    if deepest < demo.FITTED:
+        moral += (
+            f" At {depths[-1]} layers it fits only {deepest:.0%} of its labels: its sums grow too."
+        )
+    say.insight(f"Against the GCN's symmetric weights, GIN is {grouped(gcn)}. {moral}")
+
+
+def star_centres() -> dict[str, list[float]]:
+    stars = [nx.to_scipy_sparse_array(nx.star_graph(leaves), dtype=float) for leaves in (2, 4)]
+    ways = {"mean": "row", "sum": "none"}
+    return {way: [float(loudness(a, how, 1)[0]) for a in stars] for way, how in ways.items()}
 
 
 def recurrence(study: Study, settings: Settings) -> None:
-    say, (tokens, y) = study.say, sequences(1000)
+    say = study.say
+    tokens, y = sequences(1000)
     say.header("A recurrent network is message passing on a path")
     say.narration(
         f"Generated sequences of {LENGTH} symbols hold one A and one B. Which comes first? On a "
@@ -223,12 +246,13 @@ def recurrence(study: Study, settings: Settings) -> None:
     say.ask("What will the sum score?")
     gaps = []
     for key, label, network in (("bag", "sum of tokens", Bag), ("path", "path to master", PathRNN)):
-        tick, correct = say.progress(label), []
-        for seed in range(study.seeds):
-            model = seeded(network, seed)
-            for epoch in demo.fit(model, [tokens[:, :500]], y[:500], settings):
-                tick((seed + epoch / settings.epochs) / study.seeds)
-            correct.append(model(tokens[:, 500:])[0].argmax(dim=1).numpy() == y[500:])
+        correct = []
+        for seed, tick in say.each(settings.each_seed, label):
+            with demo.seeded(seed):
+                model = network()
+            for epoch in demo.fit(model, [tokens[:, :500]], np.arange(500), y[:500], settings):
+                tick(epoch / settings.epochs)
+            correct.append(demo.predict(model, [tokens[:, 500:]]) == y[500:])
             if isinstance(model, PathRNN):
                 gaps.append(gap_to_torch_rnn(model, tokens))
         study.record(key, label, np.array(correct, float))
@@ -237,9 +261,22 @@ def recurrence(study: Study, settings: Settings) -> None:
     study.facts["gap_to_torch_rnn"] = max(gaps)
     same = "the same network" if max(gaps) < 1e-4 else "not the same network"
     say.insight(
-        f"The path {order} the sum, which cannot see order. Given the same weights, "
-        f"torch.nn.RNN's last state differs by at most {max(gaps):.1e}: it is {same}."
+        f"The path {order} the sum. A sum is the same in any order, while the path delivers one "
+        f"token at a time. Given its weights, torch.nn.RNN's last state differs by at most "
+        f"{max(gaps):.1e}: it is {same}."
     )
+
+
+@matplotlib.rc_context(demo.STYLE)
+def stars_figure(heard: dict[str, list[float]]) -> Figure:
+    slide = demo.slide("A sum can count, and a mean cannot", "Every node says 1.")
+    for ax, leaves, mean, total in zip(slide.subplots(1, 2), (2, 4), heard["mean"], heard["sum"]):
+        places = nx.circular_layout(range(1, leaves + 1)) | {0: (0, 0)}
+        colours = [PALETTE[1]] + [PALETTE[4]] * leaves
+        title = f"The centre hears: mean {mean:.0f}, sum {total:.0f}"
+        draw(ax, nx.star_graph(leaves), places, ["1"] * (leaves + 1), colours, title)
+        ax.set_ylim(-1.5, 1.5)
+    return slide
 
 
 @matplotlib.rc_context(demo.STYLE)
@@ -249,29 +286,30 @@ def figure(study: Study, graph: Graph, depths: Sequence[int]) -> Figure:
     for i, (name, marker) in enumerate(zip([*POWERS, "gin"], "os^D*")):
         means, spreads = study.curve([f"{name}_{depth}" for depth in depths])
         places = np.arange(len(depths)) + 0.12 * (i - 2)
-        style = {"color": demo.PALETTE[i if name in POWERS else 6], "markersize": 15, "capsize": 6}
-        left.errorbar(places, means, spreads, fmt=marker, label=name.replace("gin", "GIN"), **style)
+        style = {"color": PALETTE[i if name in POWERS else 6], "markersize": 15, "capsize": 6}
+        left.errorbar(places, means, spreads, fmt=marker, label=NAMES.get(name, name), **style)
     left.set_xticks(range(len(depths)), [f"{depth} layers" for depth in depths])
-    left.set(title="Naming topics, by normalization", ylabel="Test accuracy (%), ± 1 SD")
-    slide.legend(loc="outside lower center", ncols=5)
+    left.set(title="Naming topics", ylabel="Test accuracy (%), ± 1 SD")
+    left.legend(loc="lower left")
     means, spreads = study.curve(["bag", "path"])
-    bars = right.bar(["Sum", "Path"], means, yerr=spreads, color=["#999999", demo.PALETTE[4]])
+    bars = right.bar(["Sum", "Path"], means, yerr=spreads, color=[demo.GREY, PALETTE[4]])
     right.bar_label(bars, fmt="%.1f", label_type="center", weight="bold")
     right.set(title="Is A before B?\n(generated data)", ylim=(0, 105))
     return slide
 
 
 def script(study: Study) -> None:
-    layers, width = study.args.layers, study.args.width
+    layers = study.args.layers
+    width = study.args.width
     demo.require(2 <= layers <= 32, "--layers must be from 2 to 32")
     demo.require(1 <= width <= 1024, "--width must be from 1 to 1024")
-    epochs = study.size(15, 200, 200)
-    settings = Settings(study.seeds, epochs=epochs, width=width, dropout=0.5, weight_decay=5e-4)
-    graph, depths = datasets.citations(study, "CiteSeer"), sorted({2, layers, 2 * layers})
+    settings = Settings(study.seeds, epochs=study.size(10, 200, 200), width=width, dropout=0.5)
+    graph = datasets.citations(study, "CiteSeer")
+    depths = sorted({2, layers, 2 * layers})
     normalizations(study, graph, settings, depths)
     gin(study, graph, settings, depths)
     recurrence(study, replace(settings, weight_decay=0.0))
-    study.say.figure(FIGURE, figure(study, graph, depths))
+    study.say.figure(FIGURES[1], figure(study, graph, depths))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -279,7 +317,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     about = "try 2, N and 2N layers (default: 3)"
     parser.add_argument("--layers", type=int, default=3, metavar="N", help=about)
     parser.add_argument("--width", type=int, default=15, metavar="N", help="default: 15")
-    return run(parser, argv, script, [FIGURE])
+    return run(parser, argv, script, FIGURES, PAPER)
 
 
 if __name__ == "__main__":

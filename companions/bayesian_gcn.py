@@ -7,7 +7,7 @@ averages the predictions. Run `python -m companions.bayesian_gcn`.
 
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -16,12 +16,15 @@ import torch
 from matplotlib.figure import Figure
 
 import cora_demo_stepwise as demo
-from companions import datasets
-from companions.networks import DeepGCN, widths
-from companions.study import Study, grouped, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Comparison, Graph, Matrix, Sparse
+from companions.common import datasets
+from companions.common.study import Study, grouped, listed, options, run
+from cora_demo_stepwise import PALETTE, Array, Comparison, Graph, Matrix
 
-FIGURE = "bayesian_gcn.png"
+FIGURES = ["drawn_graph.png", "bayesian_gcn.png"]
+PAPER = (
+    "Zhang, Pal, Coates and Üstebay (2019): a graph convolutional network (GCN) that doubts its "
+    "edges needs fewer labels, bears wrong edges better, and knows when it is unsure."
+)
 MODELS = {"gcn": "GCN", "dropout": "GCN, dropout averaged", "bayesian": "Bayesian GCN"}
 DELTA = 1e-4  # the chance of a link between different communities
 RHO = 1e-3  # the rate of the Gamma prior on phi and theta
@@ -134,44 +137,58 @@ def random_pairs(nodes: Array, chance: float, rng: np.random.Generator) -> Array
 # ==== The three models ============================================================================
 
 
+class RedrawnGCN(demo.GCN):
+    """The lecture's model. As a class of its own, it sees the whole graph, which may change."""
+
+
+class Prediction(NamedTuple):
+    last: Array  # class probabilities [nodes, classes] at the last epoch
+    averaged: Array  # the same, averaged over dropout masks
+    a: Matrix  # the last graph that it learned from
+
+
 def predict(
     graph: Graph, plan: Schedule, seed: int, bayesian: bool, tick: demo.Progress = lambda done: None
-) -> tuple[Array, Array]:
-    """Class probabilities [nodes, classes]: at the last epoch, and averaged over dropout masks.
-
-    With `bayesian`, the later epochs see graphs drawn from the block model. Without it they
+) -> Prediction:
+    """With `bayesian`, the later epochs see graphs drawn from the block model. Without it they
     see the observed graph, and everything else is the same.
     """
     rng = np.random.default_rng([seed, 1])
-    x = Sparse((sp.diags_array(1 / np.maximum(graph.x.sum(axis=1), 1)) @ graph.x).tocsr(), 1)
-    observed = Sparse(demo.a_hat(graph.a), 1)
-    model = DeepGCN(widths(graph, 2, 16), 0.5, [seed])
+    epochs = plan.observed + plan.drawn
+    settings = demo.Settings(epochs=epochs, width=16, dropout=0.5, weight_decay=0)
+    x = datasets.row_normalized(graph.x)
+    with demo.seeded(seed):
+        model = RedrawnGCN(x.shape[1], len(graph.classes), settings)
     first = next(model.parameters())
     first.register_hook(lambda gradient: gradient + 5e-4 * first.detach())  # decay, here only
 
-    def softmax(a: Sparse, dropout: bool) -> Array:
+    def softmax(inputs: Sequence[Any], dropout: bool) -> Array:
         with torch.no_grad():
-            return model.train(dropout)(x, a)[0].softmax(dim=1).numpy()
+            logits = model.train(dropout)(*inputs)
+        model.train()
+        return logits.softmax(dim=1).numpy()
 
-    settings = demo.Settings(epochs=plan.observed + plan.drawn, weight_decay=0.0)
-    inputs, samples = [x, observed, torch.tensor(graph.split.train)], []
-    a = observed
-    for epoch in demo.fit(model, inputs, graph.y[graph.split.train], settings):
-        tick(epoch / settings.epochs)
-        if epoch > settings.epochs - plan.averaged:
-            samples.append(softmax(a, dropout=True))
-        if bayesian and plan.observed <= epoch < settings.epochs:
+    a = graph.a
+    observed = demo.operands(x, demo.a_hat(a))
+    inputs = list(observed)
+    samples = []
+    for epoch in demo.fit(model, inputs, graph.split.train, graph.y[graph.split.train], settings):
+        tick(epoch / epochs)
+        if epoch > epochs - plan.averaged:
+            samples.append(softmax(inputs, dropout=True))
+        if bayesian and plan.observed <= epoch < epochs:
             if (epoch - plan.observed) % plan.refit == 0:
                 blocks = BlockModel(graph.a, softmax(observed, dropout=False))
                 blocks.fit(plan.steps, plan.non_edges, rng)
-            inputs[1] = a = Sparse(demo.a_hat(blocks.draw(rng)), 1)  # for the next epoch
-    return softmax(observed, dropout=False), np.mean(samples, axis=0)
+            a = blocks.draw(rng)
+            inputs[:] = demo.operands(x, demo.a_hat(a))  # for the next epoch
+    return Prediction(softmax(observed, dropout=False), np.mean(samples, axis=0), a)
 
 
-def with_labels(graph: Graph, a_class: int, seed: int) -> Graph:
+def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
     """Keep this many of each class's training labels. The test nodes stay the same."""
     nodes = np.random.default_rng([seed, 2]).permutation(graph.split.train)
-    kept = [nodes[graph.y[nodes] == c][:a_class] for c in range(len(graph.classes))]
+    kept = [nodes[graph.y[nodes] == c][:per_class] for c in range(len(graph.classes))]
     return graph._replace(split=graph.split._replace(train=np.sort(np.concatenate(kept))))
 
 
@@ -182,32 +199,32 @@ def log_loss(probabilities: Array, y: Array) -> Array:
 
 def reliability(probabilities: Array, y: Array) -> tuple[Array, Array]:
     """Mean confidence and accuracy in ten equal groups, from least to most confident."""
-    confidence, right = probabilities.max(axis=-1), probabilities.argmax(axis=-1) == y
+    confidence = probabilities.max(axis=-1)
+    right = probabilities.argmax(axis=-1) == y
     groups = np.array_split(confidence.argsort(kind="stable"), 10)
-    return np.array([confidence[g].mean() for g in groups]), np.array(
-        [right[g].mean() for g in groups]
-    )
+    sure, accurate = np.transpose([(confidence[g].mean(), right[g].mean()) for g in groups])
+    return sure, accurate
 
 
 # ==== The lecture =================================================================================
 
 
 def contest(
-    study: Study, graph: Graph, plan: Schedule, a_class: int, rewired: int
+    study: Study, graph: Graph, plan: Schedule, per_class: int, rewired: int
 ) -> tuple[dict[str, Array], Comparison, Comparison]:
     """The three models' test probabilities; the Bayesian GCN against the GCN and the control."""
     runs: dict[str, list[Array]] = {model: [] for model in MODELS}
     test = graph.split.test
     for seed in range(study.seeds):
         noisy = graph._replace(a=demo.rewired(graph.a, rewired / 100, seed))
-        task = with_labels(noisy, a_class, seed)
+        task = with_labels(noisy, per_class, seed)
         tick = study.say.progress(f"seed {seed + 1} of {study.seeds}")
-        last, averaged = predict(task, plan, seed, bayesian=False, tick=tick)
-        _, drawn = predict(task, plan, seed, bayesian=True, tick=tick)
+        last, averaged, _ = predict(task, plan, seed, bayesian=False, tick=tick)
+        _, drawn, _ = predict(task, plan, seed, bayesian=True, tick=tick)
         for model, p in zip(MODELS, (last, averaged, drawn)):
             runs[model].append(p[test])
     probabilities = {model: np.array(p) for model, p in runs.items()}
-    gcn, control, bayesian = keys = [f"{model}_{a_class}_{rewired}" for model in MODELS]
+    gcn, control, bayesian = keys = [f"{model}_{per_class}_{rewired}" for model in MODELS]
     for key, label, p in zip(keys, MODELS.values(), probabilities.values()):
         losses = log_loss(p, graph.y[test]).mean(axis=1).tolist()
         study.record(key, label, 1.0 * (p.argmax(axis=2) == graph.y[test]), log_loss=losses)
@@ -215,56 +232,82 @@ def contest(
     return probabilities, study.versus(bayesian, gcn), study.versus(bayesian, control)
 
 
-def claim(outcomes: dict[str, tuple[Comparison, Comparison]]) -> str:
+def claim(outcomes: dict[str, tuple[Comparison, Comparison]], gain: str, no_gain: str) -> str:
     """Does 'better than a GCN' hold in these conditions, and do the drawn graphs get the credit?"""
     wins = [name for name, (gcn, _) in outcomes.items() if gcn.verdict == "better"]
     earned = [name for name, (_, control) in outcomes.items() if control.verdict == "better"]
-    holds = (
-        "holds" if len(wins) == len(outcomes) else "holds in part" if wins else "is not borne out"
-    )
+    holds = "holds in part" if wins else "is not borne out"
+    if len(wins) == len(outcomes):
+        holds = "holds"
     details = grouped({name: gcn for name, (gcn, _) in outcomes.items()})
-    credit = f"add to dropout alone {listed(earned)}" if earned else "add nothing clear to dropout"
+    credit = f"add nothing clear to dropout: likely {no_gain}"
+    if earned:
+        credit = f"add to dropout alone {listed(earned)}: likely {gain}"
     return f"The claim {holds} here. Against the GCN: {details}. The drawn graphs {credit}."
 
 
+def drawn_graphs(study: Study, graph: Graph, plan: Schedule) -> None:
+    say = study.say
+    say.header("The observed graph is one draw")
+    say.narration(
+        "A block model puts nodes in communities, and links each pair at random: with one chance "
+        "inside a community, and a tiny one across. The Bayesian GCN starts the communities from a "
+        f"GCN's predictions, fits them to {graph.name}'s edges, and draws new graphs from that."
+    )
+    say.ask("How many of a drawn graph's edges will be real ones?")
+    drawn = predict(graph, plan, 0, bayesian=True, tick=say.progress("fitting")).a
+    study.facts["real_share"] = real = (drawn * graph.a).nnz / max(drawn.nnz, 1)
+    say.fact("observed", f"{graph.a.nnz // 2:,} edges")
+    say.fact("drawn", f"{drawn.nnz // 2:,} edges, of which {real:.1%} are real")
+    say.insight(
+        f"{real:.1%} of the drawn edges are real, because the block model remembers who belongs "
+        "together, and not who cites whom. In a drawn graph, a paper hears random members of its "
+        "community."
+    )
+    say.figure(FIGURES[0], drawn_figure(graph, drawn, real))
+
+
 def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) -> dict[str, Array]:
-    say, outcomes = study.say, {}
+    say = study.say
+    outcomes = {}
     say.header("Few labels")
     say.narration(
-        f"On {graph.name}, all models get {plan.observed + plan.drawn} epochs. The Bayesian GCN "
-        f"spends the last {plan.drawn} on graphs drawn from a block model, fitted to the observed "
-        f"graph, and averages its last {plan.averaged} predictions with dropout on. The control "
-        "averages in the same way, but keeps the observed graph. Each seed draws its own training "
-        "labels. The paper's first claim: better than a GCN when labels are few."
+        f"All models get {plan.observed + plan.drawn} epochs. The Bayesian GCN spends the last "
+        f"{plan.drawn} on drawn graphs, and averages its last {plan.averaged} predictions with "
+        "dropout on. The control averages in the same way, but keeps the observed graph. Each seed "
+        "draws its own training labels. The first claim: better than a GCN when labels are few."
     )
     for n in counts:
-        say.text(f"With {n} labels a class:")
+        say.text(f"With {n} labels per class:")
         say.ask("Can made-up graphs beat the real one?")
         probabilities, gcn, control = contest(study, graph, plan, n, 0)
         outcomes[f"with {n} labels"] = gcn, control
-    say.insight(claim(outcomes))
+    gain = "a drawn graph carries each label to far-off members of its community"
+    say.insight(claim(outcomes, gain, "the real edges carry the labels far enough"))
     return probabilities
 
 
 def noisy_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -> None:
-    say, outcomes = study.say, {}
+    say = study.say
+    outcomes = {}
     say.header("Wrong edges")
     say.narration(
-        "Back to 20 labels a class, but each seed rewires some edges at random, keeping degrees. "
+        "Back to 20 labels per class, but each seed rewires some edges at random, keeping degrees. "
         "The second claim: better than a GCN when edges are noisy."
     )
     for share in shares:
         say.text(f"With {share}% of the edges rewired:")
         say.ask("Does doubting the edges pay now?")
         outcomes[f"at {share}% rewired"] = contest(study, graph, plan, 20, share)[1:]
-    say.insight(claim(outcomes))
+    gain = "communities survive errors that single edges don't"
+    say.insight(claim(outcomes, gain, "communities that start from a misled GCN are misled too"))
 
 
 def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> None:
     say, losses = study.say, {model: log_loss(p, y) for model, p in probabilities.items()}
     say.header("Does it know when it is unsure?")
     say.narration(
-        "The models with 20 labels a class and the real edges, judged on their probabilities. Log "
+        "The models with 20 labels per class and the real edges, judged on their probabilities. Log "
         "loss is -log of the probability of the right class; lower is better. Calibration error is "
         "the mean gap between confidence and accuracy. The third claim: better uncertainty."
     )
@@ -280,23 +323,37 @@ def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> None
     for other in ("gcn", "dropout"):
         c = demo.compare(-losses["bayesian"], -losses[other])
         saved[other] = study.keep("bayesian_log_loss", f"{other}_log_loss", c)
-        gain = f"{c.delta:+.3f} [{c.low:+.3f}, {c.high:+.3f}]"
+        gain = demo.interval(c, scale=1, digits=3)
         say.detail(f"log loss saved against {MODELS[other]}: {gain}, {c.verdict}")
     miss = {m: 100 * np.mean(study.results[f"{m}_20_0"]["calibration_error"]) for m in MODELS}
+    bold = {model: np.sum(losses[model] > -np.log(0.05), axis=1).mean() for model in MODELS}
     holds = saved["gcn"].choose("holds", "fails", "is not borne out")
     say.insight(
         f"On log loss the Bayesian GCN {saved['gcn']} the GCN, so by that measure the claim "
         f"{holds} here. It {saved['dropout']} dropout alone. Calibration error is another "
-        f"measure, and need not agree: {miss['bayesian']:.1f} points, against the GCN's "
-        f"{miss['gcn']:.1f}."
+        f"measure: {miss['bayesian']:.1f} points, against the GCN's {miss['gcn']:.1f}. They need "
+        "not agree, because log loss punishes each confident mistake, and the Bayesian GCN makes "
+        f"{bold['bayesian']:.0f} where the GCN makes {bold['gcn']:.0f} (under 5% on the truth)."
     )
+
+
+@matplotlib.rc_context(demo.STYLE)
+def drawn_figure(graph: Graph, drawn: Matrix, real: float) -> Figure:
+    where = demo.map_of(graph.a)
+    caption = f"{graph.name}: the same {len(where.nodes):,} papers in the same places, by topic."
+    slide = demo.slide(f"{real:.1%} of the drawn edges are real ones", caption)
+    graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
+    colours = demo.class_colours(len(graph.classes))[graph.y]
+    for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):
+        demo.paint(ax, where._replace(a=a), colours, name, size=0.6)
+    return slide
 
 
 @matplotlib.rc_context(demo.STYLE)
 def figure(
     study: Study, graph: Graph, counts: list[int], shares: list[int], final: dict[str, Array]
 ) -> Figure:
-    slide = demo.slide("What if the edges are wrong?", study.caption(graph.name))
+    slide = demo.slide(f"What if the edges are wrong? {study.caption(graph.name)}")
     labels, noise, diagram = slide.subplots(1, 3)
     diagram.plot([0, 100], [0, 100], "k:", label="Perfect calibration")
     for (model, name), colour, marker in zip(MODELS.items(), PALETTE, ("o-", "s--", "D-")):
@@ -309,7 +366,7 @@ def figure(
         spreads = [demo.spread(group) for group in curves[:, 1].T]
         diagram.errorbar(*curves.mean(axis=0), spreads, label=name, **style)
     accuracy = "Test accuracy (%), ± 1 SD"
-    labels.set(title="Few labels", xlabel="Labels a class", xticks=counts, ylabel=accuracy)
+    labels.set(title="Few labels", xlabel="Labels per class", xticks=counts, ylabel=accuracy)
     noise.set(title="Wrong edges", xlabel="Edges rewired (%)", xticks=[0, *shares])
     diagram.set(title="Reliability", xlabel="Confidence (%)")
     slide.legend(loc="outside lower center", ncols=4, columnspacing=1)
@@ -319,25 +376,24 @@ def figure(
 def script(study: Study) -> None:
     graph = datasets.citations(study, "Cora")
     plan = study.size(Schedule(40, 10, 6, 5, 10), Schedule(), Schedule(non_edges=0.01))
-    counts, shares = (
-        study.size([5, 20], [5, 10, 20], [5, 10, 20]),
-        study.size([50], [50], [25, 50, 75]),
-    )
+    counts = study.size([5, 20], [5, 10, 20], [5, 10, 20])
+    shares = study.size([50], [50], [25, 50, 75])
     if not study.args.full:
         study.say.text(
             f"This is smaller than the published study: a step of the fit samples "
             f"{plan.non_edges:.1%} of the non-edges. --full samples the published 1%, and "
             "tries more levels of noise."
         )
+    drawn_graphs(study, graph, plan)
     final = few_labels(study, graph, plan, counts)
     noisy_edges(study, graph, plan, shares)
     calibration(study, final, graph.y[graph.split.test])
-    study.say.figure(FIGURE, figure(study, graph, counts, shares, final))
+    study.say.figure(FIGURES[1], figure(study, graph, counts, shares, final))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("What if the edges are wrong?", ["cora", "citeseer"], full=True)
-    return run(parser, argv, script, [FIGURE])
+    return run(parser, argv, script, FIGURES, PAPER)
 
 
 if __name__ == "__main__":

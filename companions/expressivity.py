@@ -15,14 +15,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import cora_demo_stepwise as demo
-from companions import datasets
-from companions.datasets import Example
-from companions.graph_classifier import Outcome, Plan, classify
-from companions.study import Study, grouped, options, run
-from companions.tree_distance import distances, tree_movers_distance
+from companions.common import datasets
+from companions.common.datasets import Example
+from companions.common.drawing import draw
+from companions.common.graph_classifier import Outcome, Plan, classify
+from companions.common.study import Study, grouped, options, run
+from companions.common.tree_distance import distances, tree_movers_distance
 from cora_demo_stepwise import PALETTE, Array, Comparison
 
-FIGURES = ["expressivity_cycles.png", "expressivity_distance.png"]
+FIGURES = ["expressivity_cycles.png", "expressivity_distance.png", "ring_and_triangles.png"]
+PAPER = (
+    "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026): a graph neural network (GNN) that can "
+    "tell more graphs apart may generalize worse. Ours is a graph isomorphism network (GIN)."
+)
 QUANTILES = (0.15, 0.3, 0.5, 0.75, 1.0)
 
 
@@ -153,14 +158,16 @@ def compete(
         [graphs[i]._replace(label=int(labels[i])) for i in part]
         for part in hold_out(labels, size.held_out)
     )
-    outcome = classify(train, test, size.plan, study.seeds, study.say.progress(name))
+    outcome = classify(train, test, size.plan, study.say.each(range(study.seeds), name))
     study.record(key, name, outcome.correct, train=outcome.train.tolist())
     study.show(key, f"train {100 * outcome.train.mean():.1f}")
     return outcome
 
 
 def the_distance(study: Study) -> None:
-    say, ring, triangles = study.say, nx.cycle_graph(6), nx.disjoint_union(*[nx.cycle_graph(3)] * 2)
+    say = study.say
+    ring = nx.cycle_graph(6)
+    triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
     say.header("What a GNN can tell apart")
     say.narration(
         "A GNN sees the tree of walks that starts at each node. The Tree Mover's Distance (TMD) "
@@ -173,24 +180,29 @@ def the_distance(study: Study) -> None:
         nx.set_node_attributes(g, {v: [1, n] for v, n in nx.triangles(g).items()}, "x")
     counted = tree_movers_distance(ring, triangles, depth=3)
     say.insight(
-        f"Their TMD is {plain:.0f} with no counts and {counted:.0f} with them. Counts can move "
-        "graphs apart: the model can express more, but a test graph may end up further from "
-        "everything that it was trained on."
+        f"Their TMD is {plain:.0f} with no counts, because every node has two neighbours, and so "
+        f"the same tree. With counts it is {counted:.0f}. The model can now express more, but a "
+        "test graph may end up further from everything that it was trained on."
     )
+    say.figure(FIGURES[2], rings_figure(ring, triangles, plain, counted))
 
 
 def cycle_labels(study: Study, size: Size) -> None:
-    say, graphs, rng = study.say, random_graphs(size.counted, 35, 55), np.random.default_rng(0)
+    say = study.say
+    graphs = random_graphs(size.counted, 35, 55)
+    rng = np.random.default_rng(0)
     say.header("Labels from cycle counts")
     say.narration(
-        f"{len(graphs):,} generated random graphs. The label says whether NetworkX's cycle basis "
+        f"{len(graphs):,} random graphs. A cycle basis is a smallest set of cycles from which all "
+        "others can be put together. The label says whether NetworkX's cycle basis "
         "has at least the median number of 3- and 4-cycles. A GIN gets, for each node, the basis "
         "cycles through it up to some length. The control counts all true 3- and 4-cycles. "
         "The claim: counts up to 4 do best, and longer ones generalize worse."
     )
     say.ask("Can more information hurt?")
     totals = np.array([short_cycles(basis_counts(g)) for g in graphs])
-    labels, encoded = totals >= np.median(totals), encodings(graphs, (3, 4, 7))
+    labels = totals >= np.median(totals)
+    encoded = encodings(graphs, (3, 4, 7))
     gains = {}
     for name, examples in encoded.items():
         compete(study, size, f"cycles/{name}", name, examples, labels)
@@ -201,12 +213,16 @@ def cycle_labels(study: Study, size: Size) -> None:
     again = np.array([short_cycles(basis_counts(renumbered(g, rng))) for g in graphs])
     study.facts["labels_flipped"] = flipped = np.mean((again >= np.median(totals)) != labels)
     holds = gains["basis to 7"].choose("fails", "holds", "is not borne out")
-    leak = ", so that lead is not about the true cycles" * (gains["true to 4"].verdict == "worse")
+    longer = gains["basis to 7"].choose(
+        "likely they help to count the short ones",
+        "likely they only give it accidents to learn",
+        "likely the network learns to ignore them",
+    )
     say.insight(
-        f"Counting to 4 {gains['basis to 4']} no counts. Counting to 7 {gains['basis to 7']} "
-        f"counting to 4: the claim that it hurts {holds} here. The control {gains['true to 4']} "
-        f"the basis counts{leak}. The basis counts add up to the label, and the basis depends on "
-        f"node order: renumbering the nodes flips {flipped:.0%} of the labels."
+        f"The basis counts to 4 add up to the label, and counting them {gains['basis to 4']} no "
+        f"counts. The claim that longer ones hurt {holds} here: {longer}. The control "
+        f"{gains['true to 4']} the basis counts, which know something that true cycles cannot: "
+        f"the node order. Renumbering the nodes flips {flipped:.0%} of the labels."
     )
     maps = {
         name: flat_map(study, some[: size.plotted], size.depth) for name, some in encoded.items()
@@ -217,11 +233,12 @@ def cycle_labels(study: Study, size: Size) -> None:
 def cluster_labels(study: Study, size: Size) -> None:
     from sklearn.cluster import KMeans
 
-    say, encoded = study.say, encodings(random_graphs(size.clustered, 15, 35), (3, 4, 5, 7))
+    say = study.say
+    encoded = encodings(random_graphs(size.clustered, 15, 35), (3, 4, 5, 7))
     say.header("Labels from the distance itself")
     say.narration(
         f"{size.clustered} smaller generated graphs. Their TMDs, with counts up to length 5, are "
-        "laid out in 2-D and split in two by k-means: those are the labels. The claim: the "
+        "laid out in 2-D and split into two clusters: those are the labels. The claim: the "
         "encoding that made the labels wins."
     )
     say.ask("Which encoding wins?")
@@ -233,24 +250,22 @@ def cluster_labels(study: Study, size: Size) -> None:
     for name in (name for name in encoded if name not in (matching, "true to 4")):
         compete(study, size, f"clusters/{name}", name, encoded[name], labels)
         rivals[f"with '{name}'"] = study.versus(f"clusters/{name}", f"clusters/{matching}")
-    edges, (train, test) = (
-        np.array([g.a.nnz for g in encoded[matching]]),
-        hold_out(labels, size.held_out),
-    )
+    edges = np.array([g.a.nnz for g in encoded[matching]])
+    train, test = hold_out(labels, size.held_out)
     rules = np.array([(edges > cut) == side for cut in np.unique(edges) for side in (True, False)])
     rule = rules[(rules == labels)[:, train].mean(axis=1).argmax()]
-    study.record(
-        "clusters/edges",
-        "edge count alone",
-        np.tile(1.0 * (rule == labels)[test], (study.seeds, 1)),
-    )
+    correct = np.tile(1.0 * (rule == labels)[test], (study.seeds, 1))
+    study.record("clusters/edges", "edge count alone", correct)
     study.show("clusters/edges")
     simple = study.versus("clusters/edges", f"clusters/{matching}")
     found = {comparison.verdict for comparison in rivals.values()}
     holds = "fails" if "better" in found else "holds" if found == {"worse"} else "is not borne out"
+    reason = "the clusters are mostly about size, which every encoding sees"
+    if simple.verdict == "worse":
+        reason = "the clusters are about more than size"
     say.insight(
         f"The claim {holds} here. Against the matching encoding, the GIN is {grouped(rivals)}. "
-        f"One threshold on the number of edges, with no network, {simple} that encoding."
+        f"One threshold on the number of edges {simple} that encoding, so likely {reason}."
     )
 
 
@@ -263,7 +278,8 @@ def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
     say.narration(
         f"{len(train):,} graphs train a GIN, and {len(test):,} test it, sorted by TMD to the "
         "nearest training graph. The baseline is the same network with every edge removed. "
-        "The claim: accuracy falls with distance."
+        "The claim: accuracy falls with distance. The paper's error bound is a ceiling on how far "
+        "the error rate can rise, from training graphs to test graphs within some distance."
     )
     say.ask("Are nearer graphs easier?")
     bare = [g._replace(a=0 * g.a) for g in graphs]
@@ -288,23 +304,34 @@ def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
     for model, outcome in (("GIN", gin), ("no edges", baseline)):
         trend = near_against_far(outcome.correct, near)
         trends[model] = study.keep(f"{name}/{model}/near".replace("GIN", "gin"), "far", trend)
-        say.detail(
-            f"{model}, nearer half against the rest: {demo.interval(trend)}, {trend.verdict}"
-        )
+        say.lead(f"{model}, nearer half against the rest", trend)
     study.facts[name] = rows
     holds = trends["GIN"].choose("holds", "fails", "is not borne out")
     sizes = np.corrcoef(nearest, [len(g.x) for g in test])[0, 1]
-    empty = ", and above 1 it promises nothing" if rows[0]["bound"] > 1 else ""
+    empty = ", but a ceiling above 1 promises nothing" if rows[0]["bound"] > 1 else ""
+    reason = "Near may just mean small" if sizes > 0.5 else "Distance is not just size"
     say.insight(
         f"The GIN {edges} the baseline. For the GIN, the nearer half {trends['GIN']} the "
-        f"rest, so the claim {holds} here. Distance has a correlation of {sizes:.2f} with the "
-        f"number of nodes. The bound grows with distance by its formula{empty}."
+        f"rest, so the claim {holds} here. {reason}: the correlation of distance with the "
+        f"number of nodes is {sizes:.2f}. The bound grows with distance by its formula{empty}."
     )
 
 
 @matplotlib.rc_context(demo.STYLE)
+def rings_figure(ring: nx.Graph, triangles: nx.Graph, plain: float, counted: float) -> Figure:
+    heading = (
+        f"Their distance is {plain:.0f} to a plain GNN, and {counted:.0f} with triangle counts"
+    )
+    slide = demo.slide(heading, "Each node shows how many triangles it is in.")
+    graphs = {"A ring of six": ring, "Two triangles": triangles}
+    for ax, (name, g), colour in zip(slide.subplots(1, 2), graphs.items(), PALETTE[1::3]):
+        draw(ax, g, nx.circular_layout(g), [str(nx.triangles(g, v)) for v in g], colour, name)
+    return slide
+
+
+@matplotlib.rc_context(demo.STYLE)
 def cycles_figure(study: Study, maps: dict[str, Array], labels: Array) -> Figure:
-    slide = demo.slide(study.caption("MDS of Tree Mover's Distances: generated graphs"))
+    slide = demo.slide("Graphs placed by their Tree Mover's Distances, for each encoding")
     *axes, bars = slide.subplots(2, 3).flat
     for ax, (name, points) in zip(axes, maps.items()):
         for label, marker, meaning in ((0, "o", "Few short cycles"), (1, "^", "Many short cycles")):
@@ -314,13 +341,14 @@ def cycles_figure(study: Study, maps: dict[str, Array], labels: Array) -> Figure
     means, spreads = study.curve([f"cycles/{name}" for name in maps])
     drawn = bars.barh(list(maps), means, xerr=spreads, color=PALETTE[4], capsize=5)
     bars.bar_label(drawn, fmt="%.1f", label_type="center", weight="bold")
+    bars.set_xlabel(study.caption("Generated"), size=15)
     bars.set(title="Test accuracy (%)", xlim=(0, 100), ylim=(len(maps) - 0.4, -0.6))
     return slide
 
 
 @matplotlib.rc_context(demo.STYLE)
 def distance_figure(study: Study, names: Sequence[str]) -> Figure:
-    slide = demo.slide(study.caption("Accuracy against distance to the training set"))
+    slide = demo.slide(study.caption("Accuracy by distance to the training set"))
     grid = slide.subplots(2, len(names), sharex=True, squeeze=False, height_ratios=[2, 1])
     shares = [100 * share for share in QUANTILES]
     for (top, bottom), name in zip(grid.T, names):
@@ -339,8 +367,8 @@ def script(study: Study) -> None:
     size, full = study.size(QUICK, DEFAULT, Size()), Size()
     pools = {name: datasets.collection(study, name) for name in ("Mutagenicity", "PROTEINS")}
     real = {name: pool for name, pool in pools.items() if pool}
-    real = real or {datasets.generated(study, "generated molecules"): molecules(size.real or 1000)}
-    datasets.generated(study, "generated random graphs")
+    real = real or {datasets.stand_in(study, "generated molecules"): molecules(size.real or 1000)}
+    study.datasets.append("generated random graphs")
     if size != full:
         study.say.text(
             f"This is smaller than the published study: fewer graphs, {size.held_out:.0%} of them "
@@ -358,7 +386,7 @@ def script(study: Study) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("When does expressivity hurt?", ["real"], full=True)
     parser.set_defaults(mirror=datasets.TU_ADDRESS)
-    return run(parser, argv, script, FIGURES, needs_sklearn=True)
+    return run(parser, argv, script, FIGURES, PAPER, needs_sklearn=True)
 
 
 if __name__ == "__main__":

@@ -1,30 +1,40 @@
 """When do edges help?
 
-The same features on two opposite graphs, a sweep between them, and what happens when a model
-averages for too long (over-smoothing). Run `python -m companions.homophily`.
+The same features on graphs of every homophily, and what happens when a model averages for too
+long (over-smoothing). Run `python -m companions.homophily`.
 """
 
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 from matplotlib.figure import Figure
-from torch import Tensor
+from torch import nn
+from torch_geometric.nn import PairNorm
 
 import cora_demo_stepwise as demo
-from companions import datasets
-from companions.networks import DeepGCN, train_deep, widths
-from companions.study import Study, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Graph, Matrix, Result, Settings
+from companions.common import datasets
+from companions.common.drawing import draw
+from companions.common.study import Study, listed, options, run
+from cora_demo_stepwise import PALETTE, Array, Comparison, Graph, Matrix, Result, Settings
 
-FIGURES = ["homophily_graphs.png", "homophily_sweep.png", "over_smoothing.png"]
-NODES, CLASSES, FEATURES, DEGREE = 2000, 5, 32, 20
-LOW, HIGH = 1 / CLASSES, 0.8  # the first is chance: such edges ignore the classes
+FIGURES = ["homophily_graphs.png", "homophily_sweep.png", "averaging.png", "over_smoothing.png"]
+PAPER = (
+    "Zhao and Akoglu (2020): a deep graph convolutional network (GCN) makes all nodes alike, and "
+    "their PairNorm prevents it. But first: when does a GCN beat a multi-layer perceptron (MLP)?"
+)
+NODES = 2000
+CLASSES = 5
+FEATURES = 32
+DEGREE = 20
+CHANCE = 1 / CLASSES  # the homophily of edges that ignore the classes
+HIGH = 0.8
+TOY = nx.barbell_graph(3, 0)  # two triangles, joined by one edge
 
 # ==== Graphs, and averaging over them =============================================================
 
@@ -52,7 +62,7 @@ def break_even(homophilies: Sequence[float], gains: Sequence[float]) -> float | 
 
 def toy_rows(rounds: int) -> Array:
     """H <- P H on two linked triangles, with P the mean over a node and its neighbours."""
-    a = nx.to_numpy_array(nx.barbell_graph(3, 0)) + np.eye(6)
+    a = nx.to_numpy_array(TOY) + np.eye(6)
     rows = [np.array([1, 0.8, 0.6, 0.4, 0, 0.2])]
     for _ in range(rounds):
         rows.append(a @ rows[-1] / a.sum(axis=1))
@@ -76,102 +86,123 @@ def restored(smoothed: Array, x: Matrix) -> Array:
     return rows * (np.linalg.norm(x.data) / np.linalg.norm(rows))
 
 
-def recentred(h: Tensor) -> Tensor:
-    """The same cure between layers: centre over the nodes, and scale to a mean square of 1."""
-    h = h - h.mean(dim=1, keepdim=True)
-    return h * (h.square().mean(dim=(1, 2), keepdim=True) + 1e-12).rsqrt()
+class PairNormGCN(demo.GCN):
+    """The same cure between layers: PairNorm centres the rows, and keeps them spread out."""
+
+    def __init__(self, features: int, classes: int, settings: Settings):
+        super().__init__(features, classes, settings)
+        norm = PairNorm(scale=settings.width**0.5)  # entries of size 1, as the layers expect
+        self.activation: Any = nn.Sequential(norm, self.activation)
 
 
-def trained(study: Study, graph: Graph, settings: Settings, edges: bool) -> Result:
-    a = demo.a_hat(graph.a) if edges else demo.identity(len(graph.y))
-    tick = study.say.progress("GCN" if edges else "MLP")
-    return demo.train(graph.x, a, graph.y, graph.split, settings, tick)
+def inputs(graph: Graph, name: str) -> Sequence[Any]:
+    a = demo.identity(len(graph.y)) if name == "MLP" else demo.a_hat(graph.a)
+    return demo.operands(graph.x, a)
+
+
+def share_of(graph: Graph) -> float:
+    found = demo.homophily(graph.a, graph.y)
+    return found.share if found else np.nan
 
 
 # ==== The lecture =================================================================================
 
 
 def two_graphs(study: Study, settings: Settings) -> None:
-    say, graphs = study.say, {level: block_model(level) for level in (HIGH, LOW)}
-    say.header("Same features, opposite structure")
+    say = study.say
+    say.header("Same features, other edges")
     say.narration(
-        f"Two generated graphs share {NODES:,} nodes in {CLASSES} classes, {FEATURES} noisy "
-        f"features, one 60/20/20 split and an average degree of about {DEGREE}. In one, most edges "
-        "stay within a class. In the other, they ignore the classes. The MLP can't tell them apart."
+        "Homophily is the share of edges within a class. A block model lets us choose it: each "
+        "pair of nodes links with one chance within a class, and with another across classes. Two "
+        f"such graphs share {NODES:,} nodes in {CLASSES} classes, {FEATURES} noisy features, one "
+        f"60/20/20 split and an average degree of {DEGREE}. In one, most edges stay within a "
+        "class. In the other, they are random."
     )
-    say.ask("Useless edges: harmless, or harmful?")
-    watched = replace(settings, read_at=tuple(range(1, settings.epochs, 4)))
-    results = {"MLP": trained(study, graphs[HIGH], watched, edges=False)}
-    study.show_trained("mlp", "MLP", results["MLP"])
-    verdicts = []
-    for level, graph in graphs.items():
-        label = f"GCN, homophily {demo.homophily(graph.a, graph.y)[0]:.2f}"
-        results[label] = trained(study, graph, watched, edges=True)
-        study.show_trained(f"gcn_{level}", label, results[label])
-        verdicts.append(study.versus(f"gcn_{level}", "mlp"))
-    moral = verdicts[1].choose("still help", "do harm", "do no clear harm")
+    say.ask("Random edges: harmless, or harmful?")
+    watched = replace(settings, read_at=tuple(range(1, settings.epochs, 8)))
+    results = {}
+    gains = []
+    for key, level in (("mlp", HIGH), (f"gcn_{HIGH}", HIGH), (f"gcn_{CHANCE}", CHANCE)):
+        graph = block_model(level)
+        label = "MLP" if key == "mlp" else f"GCN, homophily {share_of(graph):.2f}"
+        results[label] = study.train(label, graph, inputs(graph, label), watched)
+        study.show_trained(key, label, results[label])
+        if key != "mlp":
+            gains.append(study.versus(key, "mlp"))
+    alike, random = gains
+    agreed = alike.choose("their noise cancels", "it still loses", "it gains nothing clear")
+    drowned = random.choose("yet it gains", "which drowns its own features", "at no clear cost")
     say.insight(
-        f"Where edges follow the classes, the GCN {verdicts[0]} the MLP. Where they don't, it "
-        f"{verdicts[1]} the MLP: edges that say nothing about the class {moral}."
+        f"The GCN averages a node with about {DEGREE} others. Where most are of its class, "
+        f"{agreed}: the GCN {alike} the MLP. With random edges it averages with strangers, "
+        f"{drowned}: it {random} the MLP."
     )
     say.figure(FIGURES[0], graphs_figure(study, results))
 
 
 def sweep(study: Study, settings: Settings, real: Sequence[Graph]) -> None:
-    say, points = study.say, {}
+    say = study.say
     say.header("Where edges start to pay")
-    say.narration("Only the share of edges within a class changes; the average degree stays.")
-    say.ask(f"Chance is {LOW:.2f}. At what homophily does the GCN catch the MLP?")
+    say.narration("Only the homophily changes. At 0, no edge at all stays within a class.")
+    say.ask(f"Random edges have {CHANCE:.2f}. Where does the GCN beat the MLP?")
     study.show("mlp")
-    for level in study.size([LOW, 0.4, HIGH], *[[LOW, 0.25, 0.3, 0.35, 0.4, 0.5, HIGH]] * 2):
-        graph, key = block_model(level), f"gcn_{level}"
-        share = demo.homophily(graph.a, graph.y)[0] or 0.0
+    points = {}
+    levels = [0, 0.1, CHANCE, 0.25, 0.3, 0.35, 0.4, 0.5, HIGH]
+    for level in study.size([0, CHANCE, 0.4, HIGH], levels, levels):
+        graph = block_model(level)
+        key = f"gcn_{level}"
+        label = f"GCN, homophily {share_of(graph):.2f}"
         if key in study.results:
             study.show(key)
         else:
-            result = trained(study, graph, settings, edges=True)
-            study.show_trained(key, f"GCN, homophily {share:.2f}", result)
-        points[share] = study.versus(key, "mlp")
+            study.show_trained(
+                key, label, study.train(label, graph, inputs(graph, "GCN"), settings)
+            )
+        points[share_of(graph)] = study.versus(key, "mlp")
     crossing = break_even(list(points), [gain.delta for gain in points.values()])
-    worse = [share for share, gain in points.items() if gain.verdict == "worse"]
-    better = [share for share, gain in points.items() if gain.verdict == "better"]
-    found = "The GCN never crosses the MLP in this range."
-    if crossing is not None:
-        found = f"The GCN breaks even at a homophily of about {crossing:.2f}."
-    if worse and better:
-        found += (
-            f" It is clearly behind at {max(worse):.2f} and clearly ahead at {min(better):.2f}."
-        )
     study.facts["break_even"] = crossing
+    say.text("Homophily 0 against random edges:")
+    opposite = study.versus("gcn_0", f"gcn_{CHANCE}")
     beside = {}
+    few = replace(settings, seeds=min(settings.seeds, study.size(2, 5, settings.seeds)))
     for graph in real:
-        share = demo.homophily(graph.a, graph.y)[0] or 0.0
-        say.text(f"{graph.name}, homophily {share:.2f}, also on a 60/20/20 split:")
+        say.text(f"{graph.name}, homophily {share_of(graph):.2f}, 60/20/20, {few.seeds} seeds:")
         graph = graph._replace(split=demo.random_split(graph.y, 0))
-        for name in ("MLP", "GCN"):
-            result = trained(study, graph, settings, edges=name == "GCN")
-            study.show_trained(f"{name}_{graph.name}".lower(), name, result)
-        gain = study.versus(f"gcn_{graph.name}".lower(), f"mlp_{graph.name}".lower())
-        beside[graph.name] = share, gain
-        found += f" On {graph.name} it {gain} the MLP."
-    say.insight(f"{found} The break-even point is that of these generated features and degrees.")
+        mlp, gcn = (f"{name}_{graph.name.lower()}" for name in ("mlp", "gcn"))
+        for key, name in ((mlp, "MLP"), (gcn, "GCN")):
+            study.show_trained(key, name, study.train(name, graph, inputs(graph, name), few))
+        beside[graph.name] = share_of(graph), study.versus(gcn, mlp)
+    found = "The GCN never rises through the MLP's score in this range."
+    if crossing is not None:
+        found = (
+            f"With these features and degrees, the GCN breaks even at about {crossing:.2f}: from "
+            "there on, like neighbours add more than the others blur."
+        )
+    again = "the one class that is missing among a node's neighbours gives its own away"
+    again = opposite.choose(
+        f"edges inform again. Likely, {again}", "nothing is won", "nothing is won"
+    )
+    say.insight(f"{found} At homophily 0 it {opposite} a GCN on random edges, so {again}.")
     say.figure(FIGURES[1], sweep_figure(study, points, beside, crossing))
 
 
 def toy(study: Study) -> None:
-    say, rows = study.say, toy_rows(64)
+    say = study.say
+    rows = toy_rows(64)
     say.header("Averaging for too long")
     say.narration("Two triangles, joined by one edge. Each round, a node takes the local mean.")
     say.ask("Where do the six numbers end up?")
     for k in (0, 1, 2, 4, 8, 16, 32, 64):
         say.fact(f"round {k}", "  ".join(f"{value:.3f}" for value in rows[k]))
     say.insight(
-        f"The range of the values goes from {np.ptp(rows[0]):.3f} to {np.ptp(rows[-1]):.5f}. "
-        "Symmetric weights do the same, up to a factor of sqrt(degree + 1) at each node."
+        f"A mean never leaves the range of its values, so the range shrinks, from "
+        f"{np.ptp(rows[0]):.3f} to {np.ptp(rows[-1]):.5f}. That is over-smoothing. A GCN's weights "
+        "do the same, up to a factor of sqrt(degree + 1) at each node."
     )
+    say.figure(FIGURES[2], toy_figure(rows))
 
 
-def diagnosis(study: Study, deep: str, shallow: str) -> str:
+def diagnosis(study: Study, deep: str, shallow: str, control: str) -> str:
     """Is a deep model's loss a failed fit, lost information, or both? Its control tells."""
     study.say.text("The deepest model, and its control:")
     study.show(deep)
@@ -179,62 +210,62 @@ def diagnosis(study: Study, deep: str, shallow: str) -> str:
     study.show(f"{deep}_control")
     cure = study.versus(f"{deep}_control", deep)
     rest = study.versus(f"{deep}_control", f"{shallow}_control")
+    fit = study.mean(deep, "train")
+    answer = "fits its training nodes" if fit >= demo.FITTED else "fails on its training nodes too"
+    answer = f"The deepest model {answer}, with {fit:.0%}."
     if loss.verdict != "worse":
-        return f"The deepest model {loss} the shallowest, so there is no collapse to explain."
-    fit, control_fit = (np.mean(study.results[k]["train"]) for k in (deep, f"{deep}_control"))
+        return f"{answer} It {loss} the shallowest, so there is no collapse to explain."
     failed = cure.choose(
-        f"The control adds no information, yet wins back {100 * cure.delta:.0f} points: that much "
-        "was a failed fit.",
-        "The control does worse still, so it shows no failed fit.",
-        "The control wins nothing back clearly, so it shows no failed fit.",
+        f"adds no information, yet wins back {demo.points(cure)}: that much was a failed fit.",
+        "does worse still, so it shows no failed fit.",
+        "wins nothing back clearly, so it shows no failed fit.",
     )
-    lost = "With the control, depth costs nothing that we can measure."
+    lost = "With it, depth costs nothing that we can measure."
     if rest.verdict == "worse":
-        cause = "lost information" if control_fit > 0.95 else "lost information or a poor fit"
+        control_fit = study.mean(f"{deep}_control", "train")
+        cause = "lost information" if control_fit > 0.9 else "lost information or a poor fit"
         lost = (
-            f"Even the control, at {control_fit:.0%} on its training nodes, loses "
-            f"{-100 * rest.delta:.0f} points to depth, which points to {cause}."
+            f"With it, {control_fit:.0%} of the training nodes are right and depth still costs "
+            f"{demo.points(rest)}: likely {cause}."
         )
-    return (
-        f"Depth costs {-100 * loss.delta:.0f} points, and training accuracy ends at {fit:.0%}. "
-        f"{failed} {lost}"
-    )
+    return f"{answer} Depth costs {demo.points(loss)}. {control} {failed} {lost}"
 
 
 def many_hops(study: Study, graph: Graph, settings: Settings, hops: Sequence[int]) -> None:
-    say, no_edges = study.say, demo.identity(len(graph.y))
-    say.header("SGC with more and more hops")
+    say = study.say
+    say.header("More and more hops")
     say.narration(
-        f"On {graph.name}, an MLP learns from A-hat^K X; {demo.count(settings.seeds, 'seed')}. "
-        "The control gets the same rows at one length, centred and rescaled. What it wins back was "
-        "still there, and the plain model only failed to fit it."
+        f"Simple graph convolution (SGC) on {graph.name}: the words are averaged over neighbours K "
+        "times, and an MLP learns from that. The control gets the same rows at one length, centred "
+        "and rescaled. What it wins back was still there, and the plain model only failed to fit."
     )
-    say.ask(f"What is left at K = {max(hops)}?")
+    say.ask(f"Does it fail on its training nodes too, at K = {max(hops)}?")
     for k, x in zip(hops, smoothings(graph, hops, say.progress("smoothing"))):
         for suffix, version in (("", x), ("control", restored(x, graph.x))):
             label = f"K = {k} {suffix}".strip()
-            result = demo.train(
-                version, no_edges, graph.y, graph.split, settings, say.progress(label)
-            )
+            smoothed = demo.operands(version, demo.identity(len(graph.y)))
+            result = study.train(label, graph, smoothed, settings)
             study.show_trained(f"sgc_{k}_{suffix}".strip("_"), label, result)
-    say.insight(diagnosis(study, f"sgc_{hops[-1]}", f"sgc_{hops[0]}"))
+    say.insight(diagnosis(study, f"sgc_{hops[-1]}", f"sgc_{hops[0]}", "The control"))
 
 
 def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
-    say, a = study.say, demo.a_hat(graph.a)
-    say.header("GCNs with more and more layers")
+    say = study.say
+    say.header("More and more layers")
     say.narration(
-        f"On {graph.name}, GCNs of {listed(depths)} layers and width {settings.width}, with "
-        f"{demo.count(settings.seeds, 'seed')}. The control centres and rescales between layers."
+        f"On {graph.name}, GCNs of {listed(depths)} layers and width {settings.width}. The control "
+        "is Zhao and Akoglu's PairNorm, which centres and rescales between layers. Both get "
+        f"dropout {settings.dropout} and weight decay {settings.weight_decay}: the lecture's "
+        "stronger ones, in every layer, would be a handicap of their own."
     )
     say.ask("Does a deep GCN fail on its training nodes too?")
     for depth in depths:
-        plain = partial(DeepGCN, widths(graph, depth, settings.width), settings.dropout)
-        for suffix, build in (("", plain), ("control", partial(plain, between=recentred))):
-            label = f"{depth} layers {suffix}".strip()
-            result = train_deep(build, graph, a, settings, say.progress(label))
-            study.show_trained(f"layers_{depth}_{suffix}".strip("_"), label, result)
-    say.insight(diagnosis(study, f"layers_{depths[-1]}", f"layers_{depths[0]}"))
+        deep = replace(settings, layers=depth)
+        for suffix, name, network in (("", "", demo.GCN), ("_control", ", PairNorm", PairNormGCN)):
+            label = f"{depth} layers{name}"
+            result = study.train(label, graph, inputs(graph, "GCN"), deep, network)
+            study.show_trained(f"layers_{depth}{suffix}", label, result)
+    say.insight(diagnosis(study, f"layers_{depths[-1]}", f"layers_{depths[0]}", "PairNorm"))
 
 
 # ==== Figures =====================================================================================
@@ -242,17 +273,13 @@ def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence
 
 @matplotlib.rc_context(demo.STYLE)
 def graphs_figure(study: Study, results: dict[str, Result]) -> Figure:
-    from sklearn.manifold import TSNE
-
-    slide = demo.slide(study.caption("Same features, opposite structure: generated graphs"))
+    slide = demo.slide("Same features, other edges", study.caption("Generated graphs"))
     for (top, bottom), (name, result) in zip(slide.subplots(2, 3).T, results.items()):
-        nodes = result.split.test[:: study.size(4, 1, 1)]
-        study.say.progress(f"t-SNE of {name}")
-        points = TSNE(perplexity=20, random_state=0).fit_transform(result.hidden[nodes])
-        for c in range(CLASSES):
-            top.plot(*points[result.y[nodes] == c].T, "os^Dv"[c], color=PALETTE[c])
-        top.set(title=name, xticks=[], yticks=[], xlabel="Hidden layer (t-SNE)")
-        steps = sorted(result.history)
+        first = result.runs[0]
+        hidden = demo.last_hidden(first.network, inputs(result.graph, name))
+        demo.paint_hidden(top, result.graph, hidden, name)
+        top.title.set_size(19)
+        steps = sorted(first.history)
         for part, style in (("train", "--"), ("test", "-")):
             scores = 100 * np.array([result.at(epoch).accuracy(part) for epoch in steps])
             bottom.plot(steps, scores.mean(axis=1), style, color="black", linewidth=3, label=part)
@@ -266,19 +293,20 @@ def graphs_figure(study: Study, results: dict[str, Result]) -> Figure:
 @matplotlib.rc_context(demo.STYLE)
 def sweep_figure(
     study: Study,
-    points: dict[float, demo.Comparison],
-    beside: dict[str, tuple[float, demo.Comparison]],
+    points: dict[float, Comparison],
+    beside: dict[str, tuple[float, Comparison]],
     crossing: float | None,
 ) -> Figure:
-    slide = demo.slide(study.caption("When do edges help? 60/20/20 splits"))
+    slide = demo.slide("When do edges help?", study.caption("60/20/20 splits; generated graphs"))
     ax = slide.subplots()
     series = {"Generated graphs": list(points.items())} | {k: [v] for k, v in beside.items()}
     for (name, pairs), colour, marker in zip(series.items(), PALETTE, ("o-", "s", "D")):
-        shares, gains, margins = zip(
-            *((h, 100 * c.delta, 100 * (c.high - c.delta)) for h, c in pairs)
+        shares, gains, margins = np.transpose(
+            [(h, 100 * c.delta, 100 * c.margin) for h, c in pairs]
         )
         ax.errorbar(shares, gains, margins, fmt=marker, color=colour, ms=14, lw=3, label=name)
     ax.axhline(0, color="black")
+    ax.axvline(CHANCE, color="black", linestyle=":", label="Random edges")
     if crossing is not None:
         ax.axvline(crossing, color="black", linestyle="--", label=f"Break-even: {crossing:.2f}")
     ax.set(xlabel="Homophily: share of edges within a class")
@@ -288,13 +316,20 @@ def sweep_figure(
 
 
 @matplotlib.rc_context(demo.STYLE)
+def toy_figure(rows: Array) -> Figure:
+    slide = demo.slide("Averaging for too long makes all nodes alike")
+    places = dict(enumerate([(-2, 1), (-2, -1), (-0.7, 0), (0.7, 0), (2, 1), (2, -1)]))
+    for ax, k in zip(slide.subplots(2, 2).flat, (0, 2, 8, 64)):
+        colours = matplotlib.colormaps["RdYlBu_r"](0.15 + 0.7 * rows[k])
+        draw(ax, TOY, places, [f"{value:.2f}" for value in rows[k]], colours, f"Round {k}")
+    return slide
+
+
+@matplotlib.rc_context(demo.STYLE)
 def smoothing_figure(study: Study, name: str, steps: dict[str, Sequence[int]]) -> Figure:
     slide = demo.slide("Over-smoothing: lost information, or a failed fit?", name)
-    toy_ax, *axes = slide.subplots(1, 3, width_ratios=[2, 3, 3])
-    toy_ax.set_prop_cycle(color=PALETTE)
-    toy_ax.plot(toy_rows(24), linewidth=3)
-    toy_ax.set(title="Six toy nodes", xlabel="Round", ylabel="Value")
-    for ax, (family, xs), title in zip(axes, steps.items(), ("SGC: hops", "GCN: layers")):
+    titles = ["SGC: hops", "GCN: layers (the control is PairNorm)"]
+    for ax, (family, xs), title in zip(slide.subplots(1, 2), steps.items(), titles):
         for suffix, model, colour in (
             ("", "Plain", PALETTE[5]),
             ("_control", "Control", PALETTE[0]),
@@ -303,25 +338,24 @@ def smoothing_figure(study: Study, name: str, steps: dict[str, Sequence[int]]) -
                 scores = study.curve([f"{family}_{x}{suffix}" for x in xs], part)
                 ax.errorbar(xs, *scores, fmt=style, color=colour, lw=3, label=f"{model}, {part}")
         ax.set_xscale("log", base=2)
-        ticks = xs[:: 1 + len(xs) // 6]
-        ax.set_xticks(ticks, map(str, ticks))
+        ax.set_xticks(xs, map(str, xs))
         ax.set(title=title, ylim=(0, 104), ylabel="Accuracy (%), ± 1 SD")
-    slide.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    slide.axes[0].legend(loc="lower left")
     return slide
 
 
 def script(study: Study) -> None:
-    datasets.generated(study, "generated block models")
-    real = [g for name in ("Cora", "CiteSeer") if (g := datasets.real_citations(study, name))]
-    graph = real[0] if real and real[0].name == "Cora" else None
-    graph = graph or demo.synthetic()._replace(
-        name=datasets.generated(study, "a generated citation graph")
-    )
+    study.datasets.append("generated block models")
+    graph = datasets.citations(study, "Cora")
+    real = [graph] if graph.name == "Cora" else []
+    if citeseer := datasets.real_citations(study, "CiteSeer"):
+        real.append(citeseer)
     settings = Settings(study.seeds, epochs=study.size(10, 200, 200))
     few = replace(settings, seeds=min(study.seeds, study.size(2, 3, study.seeds)))
-    deep = replace(few, width=study.size(16, 32, 64))
-    hops = study.size([1, 4, 16], *[[2**power for power in range(9)]] * 2)
-    depths = study.size([2, 8], *[[2, 4, 8, 16]] * 2)
+    deep = replace(few, width=study.size(16, 32, 64), dropout=0.1, weight_decay=5e-4)
+    doublings = [2**power for power in range(9)]
+    hops = study.size([1, 4, 16], doublings, doublings)
+    depths = study.size([2, 8], doublings[1:5], doublings[1:5])
     if not study.args.full:
         study.say.text(
             f"To be quick, the over-smoothing sections use {demo.count(few.seeds, 'seed')} and "
@@ -333,12 +367,12 @@ def script(study: Study) -> None:
     many_hops(study, graph, few, hops)
     many_layers(study, graph, deep, depths)
     name = study.caption(graph.name, few.seeds)
-    study.say.figure(FIGURES[2], smoothing_figure(study, name, {"sgc": hops, "layers": depths}))
+    study.say.figure(FIGURES[3], smoothing_figure(study, name, {"sgc": hops, "layers": depths}))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("When do edges help?", ["real"], full=True)
-    return run(parser, argv, script, FIGURES, seeds=10, needs_sklearn=True)
+    return run(parser, argv, script, FIGURES, PAPER, seeds=10)
 
 
 if __name__ == "__main__":

@@ -6,27 +6,37 @@ Maximum clique four ways: brute force, the Motzkin-Straus programme (1965), repl
 
 import sys
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import combinations
+from typing import TypeVar
 
 import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
-import torch
 from matplotlib.figure import Figure
 from torch import Tensor, nn
+from torch_geometric.data import Batch
+from torch_geometric.nn import global_add_pool
+from torch_geometric.utils import softmax
 
 import cora_demo_stepwise as demo
-from companions import datasets
-from companions.networks import Linear, seed_groups
-from companions.study import Study, grouped, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Matrix, Sparse
+from companions.common import datasets
+from companions.common.learning import batch_of, descend
+from companions.common.study import Study, grouped, listed, options, run
+from cora_demo_stepwise import PALETTE, Array, Matrix
 
+T = TypeVar("T")
 FIGURES = ["replicator.png", "max_clique.png"]
+PAPER = (
+    "Motzkin and Straus (1965) and Pelillo (1999): the largest clique, a set of nodes that are all "
+    "linked, can be sought by climbing a smooth function. Then a graph neural network (GNN) helps."
+)
 CAP = 22  # brute force keeps a flag for each of the 2^n subsets
-TRAINING_STEPS, TEST_STEPS = (0, 1, 3, 5), (1, 3, 10, 50, 100)
+PLANTED = 12  # nodes in the clique that is hidden in each generated graph
+TRAINING_STEPS = (0, 1, 3, 5)
+TEST_STEPS = (0, 1, 3, 10, 50, 100)
 
 # ==== Search ======================================================================================
 # A graph here is its dense 0/1 adjacency matrix `a`, and a clique is a list of node numbers.
@@ -86,8 +96,14 @@ def find_clique(graph: nx.Graph) -> set[Hashable]:
     return {nodes[v] for v in decode(lambda v: a[[v]].toarray()[0], x)}
 
 
-def climb(a: Array, start: Array, seed: int, steps: int) -> list[int]:
-    return decode(a.__getitem__, replicator(a, nudged(start, seed), steps))
+def climb(a: Array, start: Array, seed: int) -> list[list[int]]:
+    """The clique that is found after each number of TEST_STEPS."""
+    x = nudged(start, seed)
+    cliques = []
+    for more in np.diff(TEST_STEPS, prepend=0):
+        x = replicator(a, x, int(more))
+        cliques.append(decode(a.__getitem__, x))
+    return cliques
 
 
 def exact(a: Array) -> list[int]:
@@ -112,81 +128,62 @@ def node_features(a: Array) -> Array:
     return np.c_[d / max(d.max(), 1), clustering, np.log1p(d)]
 
 
-class Batch:
-    """Graphs side by side, with the constant matrices that the network multiplies by."""
-
-    def __init__(self, graphs: Sequence[Array], seeds: int):
-        a, members = datasets.side_by_side([sp.csr_array(a.astype(np.float32)) for a in graphs])
-        mix, features = demo.a_hat(a), np.concatenate([node_features(a) for a in graphs])
-        self.ax, self.a_hat = demo.operand(mix @ features, seeds), Sparse(mix, seeds)
-        self.m, self.members = (
-            Sparse(a + demo.identity(a.shape[0]) / 2, seeds),
-            Sparse(members, seeds),
-        )
-        self.owner = torch.tensor(members.nonzero()[0]).long()
-
-    def on_simplex(self, x: Tensor) -> Tensor:
-        """Scale each graph's entries of x [seeds, nodes, 1] to sum to 1."""
-        return x / (self.members.transposed @ (self.members @ x))
-
-    def softmax(self, scores: Tensor) -> Tensor:
-        owner = self.owner[:, None].expand_as(scores)
-        top = scores.detach().scatter_reduce(1, owner, scores.detach(), "amax", include_self=False)
-        return self.on_simplex((scores - top.gather(1, owner)).exp())
-
-    def objective_after(self, x: Tensor, steps: int) -> Tensor:
-        """x'Mx [seeds, graphs, 1] after some replicator steps, which autograd can follow."""
-        for _ in range(steps):
-            x = self.on_simplex(x * (self.m @ x))
-        return self.members @ (x * (self.m @ x))
+def clique_batch(graphs: Sequence[Array]) -> Batch:
+    """`batch.mix` is the GCN's Â, and `batch.m` is M = A + I/2."""
+    examples = [datasets.Example(sp.csr_array(a), node_features(a), 0) for a in graphs]
+    batch = batch_of(examples, demo.a_hat)
+    batch.m = batch_of(examples, lambda a: a + demo.identity(a.shape[0]) / 2).mix
+    return batch
 
 
 class Starter(nn.Module):
     """Two GCN layers of width 32 score the nodes; a softmax over each graph makes a start."""
 
-    def __init__(self, seeds: Sequence[int]):
+    def __init__(self) -> None:
         super().__init__()
-        rngs = [np.random.default_rng(seed) for seed in seeds]
-        self.first, self.second, self.score = (
-            Linear(*s, rngs) for s in ((3, 32), (32, 32), (32, 1))
-        )
+        self.first = nn.Linear(3, 32)
+        self.second = nn.Linear(32, 32)
+        self.score = nn.Linear(32, 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        h = self.second(batch.a_hat @ self.first(batch.ax).relu()).relu()
-        return batch.softmax(self.score(h))
+        h = self.first(batch.mix @ batch.x).relu()
+        h = self.second(batch.mix @ h).relu()
+        return softmax(self.score(h), batch.batch)  # [nodes, 1]
 
 
-def train_starters(study: Study, graphs: Sequence[Array], steps: int) -> list[Starter]:
+def objective_after(model: Starter, steps: int, batch: Batch) -> Tensor:
+    """Each graph's x'Mx after some replicator steps from the model's start; autograd follows."""
+    x = model(batch)
+    for _ in range(steps):
+        x = x * (batch.m @ x)
+        x = x / global_add_pool(x, batch.batch).index_select(0, batch.batch)
+    return global_add_pool(x * (batch.m @ x), batch.batch)
+
+
+def train_starter(batch: Batch, steps: int, epochs: int, seed: int, tick: demo.Progress) -> Starter:
     """Maximize x'Mx after `steps` replicator steps. No clique is ever shown to the network."""
-    models, epochs = [], study.size(5, 100, 100)
-    for seeds in seed_groups(study.seeds):
-        tick = study.say.progress(f"training through {demo.count(steps, 'step')}")
-        model, batch = Starter(seeds), Batch(graphs, len(seeds))
-        optimizer = torch.optim.Adam(model.parameters(), 0.01, fused=True)
-        for epoch in range(epochs):
-            optimizer.zero_grad()
-            (-batch.objective_after(model(batch), steps).mean(dim=1).sum()).backward()
-            optimizer.step()
-            tick(epoch / epochs)
-        models.append(model)
-    return models
+    settings = demo.Settings(epochs=epochs, weight_decay=0)
+    with demo.seeded(seed):
+        model = Starter()
+        descend(model, lambda b: -objective_after(model, steps, b).mean(), [batch], settings, tick)
+    return model
 
 
-def learned_starts(models: Sequence[Starter], a: Array) -> Array:
-    """[seeds, nodes]."""
-    starts = [model(Batch([a], len(model.score.weight))).detach()[..., 0] for model in models]
-    return torch.cat(starts).double().numpy()
+def learned_starts(model: Starter, batch: Batch) -> list[Array]:
+    """One start for each graph."""
+    return np.split(model(batch).detach().double().numpy().ravel(), batch.ptr[1:-1])
 
 
 # ==== Graphs ======================================================================================
 
 
-def planted(nodes: int, size: int, seed: int) -> Array:
-    """G(n, 1/2), with a clique planted on random nodes."""
+def planted(nodes: int, size: int, seed: int) -> tuple[Array, Array]:
+    """G(n, 1/2) with a clique planted on random nodes, and those nodes."""
     rng = np.random.default_rng([nodes, size, seed])
-    a, clique = rng.random((nodes, nodes)) < 0.5, rng.choice(nodes, size, replace=False)
+    a = rng.random((nodes, nodes)) < 0.5
+    clique = rng.choice(nodes, size, replace=False)
     a[np.ix_(clique, clique)] = True
-    return 1.0 * (np.triu(a, 1) + np.triu(a, 1).T)
+    return 1.0 * (np.triu(a, 1) + np.triu(a, 1).T), clique
 
 
 def ego_network(seed: int) -> Array:
@@ -202,36 +199,35 @@ def distinct(graphs: Sequence[Array]) -> list[Array]:
     return [kept[i] for i in np.random.default_rng(0).permutation(len(kept))]
 
 
-def gather(study: Study) -> tuple[str, list[Array], dict[str, list[Array]]]:
-    """The name of the training set, its graphs, and the held-out graphs of each set."""
-    imdb, collab = (datasets.collection(study, *s) for s in (("IMDB-BINARY",), ("COLLAB", 100)))
-    name = "IMDB-BINARY" if imdb else datasets.generated(study, "generated teams")
+def gather(study: Study) -> tuple[list[Array], dict[str, list[Array]]]:
+    """The training graphs, and the held-out graphs of each set, the training set's first."""
+    imdb = datasets.collection(study, "IMDB-BINARY")
+    collab = datasets.collection(study, "COLLAB", 100)
+    name = "IMDB-BINARY" if imdb else datasets.stand_in(study, "generated teams")
     pool = [e.a.toarray().astype(float) for e in imdb] if imdb else map(ego_network, range(500))
     graphs = distinct(list(pool))
-    cut, limit = len(graphs) // 2, study.size(12, None, None)
-    sets = {name: graphs[cut:][:limit]}
+    limit = study.size(12, None, None)
+    training = graphs[: len(graphs) // 2][:limit]
+    sets = {name: graphs[len(graphs) // 2 :][:limit]}
     if collab:
         sets["COLLAB"] = [example.a.toarray().astype(float) for example in collab[:limit]]
-    planted_graphs = [planted(100, 12, seed) for seed in range(study.size(6, 100, 100))]
-    sets[datasets.generated(study, "generated G(100, 1/2)")] = planted_graphs
+    study.datasets.append("generated G(100, 1/2)")
+    sets[study.datasets[-1]] = [planted(100, PLANTED, seed)[0] for seed in range(100)[:limit]]
     study.say.text(
-        f"The GNN trains on {len(graphs[:cut][:limit])} graphs of {name}. Graphs that repeat a "
-        "degree sequence are dropped first, so that none held out is a copy. Held out: "
-        f"{listed([f'{len(held)} of {key}' for key, held in sets.items()])}, the last "
-        "with a planted clique of 12." + (" From COLLAB we take the first graphs." * bool(collab))
+        f"The GNN trains on {len(training)} graphs of {name}. Graphs that repeat a degree sequence "
+        "are dropped first, so that none held out is a copy. Held out: "
+        f"{listed([f'{len(held)} of {key}' for key, held in sets.items()])}. G(100, 1/2) links "
+        f"each pair of 100 nodes by a coin toss, and we plant a clique of {PLANTED} in it."
     )
-    return name, graphs[:cut][:limit], sets
+    return training, sets
 
 
 # ==== The lecture =================================================================================
 
 
-def timed(solve: Callable[[], list[int]], a: Array) -> tuple[int, float]:
-    """The checked size of an answer, and the seconds that it took."""
+def timed(work: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
-    clique = solve()
-    seconds = time.perf_counter() - start
-    return checked_size(a, clique), seconds
+    return work(), time.perf_counter() - start
 
 
 def wall(study: Study, sets: dict[str, list[Array]]) -> None:
@@ -240,8 +236,8 @@ def wall(study: Study, sets: dict[str, list[Array]]) -> None:
     say.narration(f"Test every subset of the nodes. We stop at {CAP} nodes.")
     say.ask("How long would 60 nodes take?")
     for n in range(CAP - 8, CAP + 1, 2):
-        a = planted(n, 0, seed=0)
-        seconds = np.median([timed(partial(brute_force, a), a)[1] for _ in range(5)])
+        a = planted(n, 0, seed=0)[0]
+        seconds = np.median([timed(partial(brute_force, a))[1] for _ in range(5)])
         say.fact(f"{n} nodes", f"{2**n:>9,} subsets {1000 * seconds:8.2f} ms")
     for name, graphs in sets.items():
         small = [a for a in graphs if len(a) <= CAP]
@@ -255,10 +251,12 @@ def wall(study: Study, sets: dict[str, list[Array]]) -> None:
 
 
 def motzkin_straus(study: Study) -> None:
-    say, a = study.say, nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
+    say = study.say
+    a = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
     say.header("Motzkin and Straus: from subsets to a smooth problem")
     say.narration(
-        "Spread one unit of mass x over the nodes. The largest x'Ax is 1-1/k, where k is the "
+        "Spread one unit of mass x over the nodes. x'Ax is the chance that two nodes, drawn by "
+        "their mass, are linked. Its maximum is 1-1/k, where k is the "
         "size of the largest clique. Try the path 0-2-1, with A and with M = A + I/2."
     )
     say.ask("Must the best x sit on a clique?")
@@ -276,177 +274,199 @@ def motzkin_straus(study: Study) -> None:
     )
 
 
-def dynamics(study: Study, name: str, a: Array) -> None:
-    say, path = study.say, nx.to_numpy_array(nx.path_graph(3))
+def dynamics(study: Study, graphs: Sequence[Array]) -> None:
+    say = study.say
     say.header("Replicator dynamics")
     say.narration(
-        "Repeat x <- x * Mx / (x'Mx). Then visit the nodes by falling x, and keep each that "
-        f"neighbours all those kept. First the path, then the first {name}."
+        "Repeat x <- x * Mx / (x'Mx), so that well-linked nodes gain mass. Then visit the nodes by "
+        "falling x, and keep each that neighbours all those kept. First, the path."
     )
     say.ask("Where does an even start end?")
-    for label, start in {
-        "even start": np.ones(3) / 3,
-        "nudged by 1%": nudged(np.ones(3), 0),
-    }.items():
-        end, middle, other = replicator(path, start, 1000)
+    starts = {"even start": np.ones(3) / 3, "nudged by 1%": nudged(np.ones(3), 0)}
+    for label, start in starts.items():
+        end, middle, other = replicator(nx.to_numpy_array(nx.path_graph(3)), start, 1000)
         say.fact(label, f"ends {end:.2f} and {other:.2f}, middle {middle:.2f}")
+    solved = []
+    for i, a in enumerate(graphs):
+        end = replicator(a, nudged(np.ones(len(a)), 0), 300)
+        if len(decode(a.__getitem__, end)) == len(exact(a)):
+            solved.append(i)
+    a, hidden = planted(100, PLANTED, solved[0] if solved else 0)
     trace = [nudged(np.ones(len(a)), 0)]
     for _ in range(300):
         trace.append(replicator(a, trace[-1], 1))
-    scores, clique = [objective(a, x) for x in trace], decode(a.__getitem__, trace[-1])
-    falls = np.sum(np.diff(scores) < -1e-12)
-    say.insight(
-        f"An exact tie is never broken, so we nudge every start. On the larger graph, x'Mx goes "
-        f"from {scores[0]:.3f} to {scores[-1]:.3f} and falls in {falls} of 300 steps. "
-        f"{trace[-1][clique].sum():.0%} of the mass ends on a clique of {checked_size(a, clique)}; "
-        f"the largest has {len(exact(a))}."
+    scores = [objective(a, x) for x in trace]
+    clique = decode(a.__getitem__, trace[-1])
+    say.text(
+        f"In 300 steps, the dynamics find a largest clique in {len(solved)} of the {len(graphs)} "
+        f"generated graphs. The showcase is {'one of those solved' if solved else 'the first'}."
     )
-    say.figure(FIGURES[0], dynamics_figure(name, np.array(trace), scores, clique))
-
-
-def attempts(study: Study, a: Array, models: Sequence[Starter]) -> Iterator[tuple[str, int, float]]:
-    """(method, size, seconds) for every method and seed on one graph."""
-    steps, degrees, starts = TEST_STEPS[-1], a.sum(axis=1), learned_starts(models, a)
-    single, begin = Starter([0]), time.perf_counter()
-    learned_starts([single], a)  # the time of one network: the trained ones run side by side
-    network = time.perf_counter() - begin
-    for seed in range(study.seeds):
-        yield "greedy", *timed(partial(climb, a, degrees, seed, 0), a)
-        yield "even", *timed(partial(climb, a, np.ones(len(a)), seed, steps), a)
-        yield "degree", *timed(partial(climb, a, degrees, seed, steps), a)
-        size, seconds = timed(partial(climb, a, starts[seed], seed, steps), a)
-        yield "gnn", size, seconds + network
-
-
-METHODS = {
-    "exact": "exact (NetworkX)",
-    "greedy": "by degree, no dynamics",
-    "even": "even start",
-    "degree": "start by degree",
-    "gnn": "start by GNN",
-}
-
-
-def contest(study: Study, sets: dict[str, list[Array]], models: list[Starter]) -> dict[str, Array]:
-    """Every method on every set. Returns the sizes of the largest cliques."""
-    say, optima, findings = study.say, {}, {}
-    for name, graphs in sets.items():
-        say.text(f"{name}: % solved optimally, then mean size and ms a graph")
-        say.ask("Will the GNN beat a plain start by degree?")
-        tick = say.progress("solving")
-        rows: dict[str, list[tuple[int, float]]] = {method: [] for method in METHODS}
-        for i, a in enumerate(graphs):
-            rows["exact"] += [timed(partial(exact, a), a)] * study.seeds
-            for method, size, seconds in attempts(study, a, models):
-                rows[method].append((size, seconds))
-            tick(i / len(graphs))
-        optima[name] = np.array(rows["exact"])[:: study.seeds, 0]
-        for method, label in METHODS.items():
-            sizes, times = np.reshape(rows[method], (len(graphs), study.seeds, 2)).T
-            more = {"size": sizes.mean(axis=1).tolist(), "seconds": times.mean()}
-            study.record(f"{name}/{method}", label, 1.0 * (sizes == optima[name]), **more)
-            study.show(f"{name}/{method}", f"{sizes.mean():5.2f} {1000 * times.mean():6.1f}")
-        study.versus(f"{name}/gnn", f"{name}/even")
-        findings[f"on {name}"] = study.versus(f"{name}/gnn", f"{name}/degree")
+    say.fact("x'Mx", f"from {scores[0]:.3f} to {scores[-1]:.3f}")
+    say.fact("clique", f"{checked_size(a, clique)} nodes; the largest has {len(exact(a))}")
+    luck = ""
+    if len(clique) > PLANTED:
+        luck = (
+            f" It is larger than the planted one: {len(np.intersect1d(clique, hidden))} of its "
+            "nodes were planted, and the coin tosses happened to link the rest to all of those."
+        )
     say.insight(
-        f"The GNN gets credit only for what it adds to a start by degree: it is "
-        f"{grouped(findings)}. Every answer was checked to be a clique, but only the exact solver "
-        "knows that it has the largest."
+        "An exact tie is never broken, so we nudge every start. Nodes of one clique feed each "
+        f"other, so {trace[-1][clique].sum():.0%} of the mass ends on one.{luck}"
     )
-    return optima
+    say.figure(FIGURES[0], dynamics_figure(a, np.array(trace), clique, bool(solved)))
 
 
-def ablation(
-    study: Study, name: str, graphs: list[Array], optimum: Array, models: dict[int, list[Starter]]
-) -> str:
-    """Show training steps against test steps on one set, and say whether the former matter."""
+STARTS = {"even": "even start", "degree": "start by degree", "gnn": "start by GNN"}
+
+
+def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[Starter]]) -> None:
+    """Record every start on one set, after each number of steps, as NAME/START/STEPS."""
+    optima, seconds = timed(lambda: [len(exact(a)) for a in graphs])
+    more = {"size": [np.mean(optima)] * study.seeds, "seconds": seconds / len(graphs)}
+    study.record(f"{name}/exact", "exact (NetworkX)", np.ones((study.seeds, len(graphs))), **more)
+    batch = clique_batch(graphs)
+
+    def solve(start: str, seed: int) -> Array:
+        if start in STARTS:
+            xs = [a.sum(axis=1) if start == "degree" else np.ones(len(a)) for a in graphs]
+        else:
+            xs = learned_starts(models[int(start)][seed], batch)
+        found = [[checked_size(a, c) for c in climb(a, x, seed)] for a, x in zip(graphs, xs)]
+        return np.transpose(found)
+
+    for start in ["even", "degree", *map(str, models)]:
+        label = STARTS.get(start, f"GNN, trained through {start}")
+        study.say.progress(label)
+        runs = [timed(partial(solve, start, seed)) for seed in range(study.seeds)]
+        seconds = float(np.mean([seconds for _, seconds in runs])) / len(graphs)
+        for steps, sizes in zip(TEST_STEPS, np.stack([sizes for sizes, _ in runs], axis=1)):
+            more = {"size": sizes.mean(axis=1).tolist(), "seconds": seconds}
+            study.record(f"{name}/{start}/{steps}", label, 1.0 * (sizes == optima), **more)
+    short_names = {"greedy": "degree/0", "gnn": f"{max(models)}/{TEST_STEPS[-1]}"}
+    short_names |= {start: f"{start}/{TEST_STEPS[-1]}" for start in ("even", "degree")}
+    for short, key in short_names.items():
+        study.results[f"{name}/{short}"] = study.results[f"{name}/{key}"] | {
+            "key": f"{name}/{short}"
+        }
+
+
+def table(study: Study, name: str, rows: dict[str, str]) -> None:
+    study.say.text(f"{name}: % solved optimally, after so many steps")
+    study.say.write(" " * 8 + "".join(f"{steps:>14}" for steps in TEST_STEPS[1:]))
+    for start, label in rows.items():
+        scores = [study.scores[f"{name}/{start}/{steps}"].mean(axis=1) for steps in TEST_STEPS[1:]]
+        study.say.write(f"{label:<8}" + "".join(f"{demo.percent(s):>14}" for s in scores))
+
+
+def contest(study: Study, training: list[Array], sets: dict[str, list[Array]]) -> None:
     say = study.say
-    say.text(f"{name}: % solved optimally. Rows: training steps. Columns: test steps.")
-    say.write("steps " + "".join(f"{steps:>14}" for steps in TEST_STEPS))
-    for trained, starters in models.items():
-        tick, sizes = say.progress("solving"), np.zeros((len(TEST_STEPS), study.seeds, len(graphs)))
-        for i, a in enumerate(graphs):
-            for seed, start in enumerate(learned_starts(starters, a)):
-                x = nudged(start, seed)
-                for column, more in enumerate(np.diff(TEST_STEPS, prepend=0)):
-                    x = replicator(a, x, int(more))
-                    sizes[column, seed, i] = checked_size(a, decode(a.__getitem__, x))
-            tick(i / len(graphs))
-        for steps, solved in zip(TEST_STEPS, 1.0 * (sizes == optimum)):
-            study.record(f"{name}/{trained}/{steps}", f"{trained} training steps", solved)
-        cells = (demo.percent((size == optimum).mean(axis=1)) for size in sizes)
-        say.write(f"{trained:<6}" + "".join(f"{cell:>14}" for cell in cells))
-    most, (few, *_, many) = TRAINING_STEPS[-1], TEST_STEPS
-    say.write(f"{most} training steps, at {few} and then at {many} test steps:")
-    short, long = (study.versus(f"{name}/{most}/{n}", f"{name}/0/{n}").verdict for n in (few, many))
-    return f"On {name}: {short} at {few} test step, {long} at {many}."
+    gnn = TRAINING_STEPS[-1]
+    say.header("A GNN that learns where to start")
+    say.narration(
+        f"A GNN proposes the start. It learns to raise x'Mx after {gnn} replicator steps, and is "
+        "never shown a clique. Its rivals start evenly, or in proportion to degree. Seeds change "
+        "the weights and the nudge. Every answer is checked to be a clique."
+    )
+    say.ask("When will the GNN lead: after one step, or after a hundred?")
+    train = partial(train_starter, clique_batch(training))
+    models = {}
+    for steps in TRAINING_STEPS:
+        seeds = say.each(range(study.seeds), f"training through {demo.count(steps, 'step')}")
+        models[steps] = [train(steps, study.size(5, 100, 100), *seed) for seed in seeds]
+    early = {}
+    late = {}
+    for name, graphs in sets.items():
+        race(study, name, graphs, models)
+        table(study, name, {"even": "even", "degree": "degree", str(gnn): "GNN"})
+        say.write(f"The GNN after 1 step, and then after {TEST_STEPS[-1]}:")
+        early[f"on {name}"] = study.versus(f"{name}/{gnn}/1", f"{name}/degree/1")
+        late[f"on {name}"] = study.versus(f"{name}/{gnn}/100", f"{name}/degree/100")
+        took = 1000 * study.results[f"{name}/exact"]["seconds"]
+        say.detail(f"NetworkX's exact solver takes {took:.1f} ms per graph")
+    say.insight(verdict_on_starts(early, late))
+    say.figure(FIGURES[1], contest_figure(study, list(sets)))
+
+
+def verdict_on_starts(early: dict[str, demo.Comparison], late: dict[str, demo.Comparison]) -> str:
+    ahead = [name for name in early if early[name].verdict == "better"]
+    reason = "So the GNN has learned nothing clear that degree does not say."
+    if ahead and any(late[name].verdict == "better" for name in ahead):
+        reason = "So the GNN finds starts from which the dynamics reach a higher peak."
+    elif ahead:
+        reason = "So the GNN does the dynamics' work up front: it saves steps, and finds no more."
+    return (
+        f"Against a start by degree, after one step the GNN is {grouped(early)}. After "
+        f"{TEST_STEPS[-1]} it is {grouped(late)}. {reason}"
+    )
+
+
+def ablation(study: Study, names: Sequence[str]) -> None:
+    say = study.say
+    most = TRAINING_STEPS[-1]
+    say.header("Training steps against test steps")
+    say.narration("The same GNN, trained through more or fewer steps: one row for each number.")
+    say.ask("Does it pay to train through the dynamics?")
+    found = {}
+    for name in names:
+        table(study, name, {str(steps): str(steps) for steps in TRAINING_STEPS})
+        say.write(f"Trained through {most}, after 1 step:")
+        found[f"on {name}"] = study.versus(f"{name}/{most}/1", f"{name}/0/1")
+    reason = "Likely, a start that scores well by itself is already a good place to climb from."
+    if any(comparison.verdict == "better" for comparison in found.values()):
+        reason = "Likely, the steps let it keep several cliques in play, and not bet on one."
+    say.insight(f"Training through {most} steps, against none, is {grouped(found)}. {reason}")
 
 
 @matplotlib.rc_context(demo.STYLE)
-def dynamics_figure(name: str, trace: Array, scores: list[float], clique: list[int]) -> Figure:
-    slide = demo.slide(f"Replicator dynamics on a {name}")
+def dynamics_figure(a: Array, trace: Array, clique: list[int], solved: bool) -> Figure:
+    which = "one of those that they solve" if solved else "which they do not solve"
+    caption = f"A generated G(100, 1/2) with a planted clique of {PLANTED}, {which}."
+    slide = demo.slide("Replicator dynamics gather the mass on a clique", caption)
     left, right = slide.subplots(1, 2)
-    left.plot(scores, color=PALETTE[0], linewidth=4)
-    level = 1 - 1 / (2 * len(clique))
-    left.axhline(level, color="black", linestyle="--", label=f"A clique of {len(clique)}")
-    left.set(xlabel="Step", ylabel="Objective x'Mx")
-    left.legend(loc="lower right")
-    others = right.plot(np.delete(trace, clique, axis=1), color="#999999")
-    members = right.plot(trace[:, clique], color=PALETTE[5], linewidth=3)
-    right.legend(
-        [members[0], *others[:1]], ["In the clique found", "Other nodes"][: 1 + bool(others)]
-    )
-    right.set(xlabel="Step", ylabel="Mass on each node")
+    others = np.delete(np.arange(len(a)), clique)
+    places = nx.shell_layout(nx.empty_graph(len(a)), [clique, others.tolist()])
+    xy = np.array([places[v] for v in range(len(a))])
+    colours = np.where(np.isin(np.arange(len(a)), clique), PALETTE[5], demo.GREY)
+    whole = demo.Map(np.arange(len(a)), xy, sp.csr_array(a))
+    demo.paint(left, whole, colours, f"The clique of {len(clique)}, in its graph", size=0.45)
+    for pair in combinations(clique, 2):
+        left.plot(*xy[list(pair)].T, color=PALETTE[5], linewidth=2)
+    right.plot(trace[:, others], color=demo.GREY)
+    right.plot(trace[:, clique], color=PALETTE[5], linewidth=3)
+    right.set(title="Mass on each node", xlabel="Step")
     return slide
 
 
 @matplotlib.rc_context(demo.STYLE)
 def contest_figure(study: Study, names: Sequence[str]) -> Figure:
-    slide = demo.slide(study.caption("Can a GNN help to find a maximum clique? Held-out graphs"))
+    slide = demo.slide("Where to start, and for how many steps?", study.caption("Held-out graphs"))
     for ax, name in zip(slide.subplots(1, len(names), sharey=True), names):
-        means, spreads = study.curve([f"{name}/{method}" for method in METHODS])
-        colours = ["#999999", PALETTE[3], PALETTE[4], PALETTE[1], PALETTE[2]]
-        ax.barh(list(METHODS.values()), means, xerr=spreads, color=colours, capsize=6)
-        for row, mean in enumerate(means):
-            ax.text(
-                3 if mean > 40 else mean + spreads[row] + 4,
-                row,
-                f"{mean:.1f}",
-                va="center",
-                weight="bold",
-            )
-        ax.set(title=name, xlim=(0, 102), ylim=(len(METHODS) - 0.4, -0.6))
-    slide.supxlabel("Solved optimally (%), ± 1 SD")
+        starts = ["even", "degree", TRAINING_STEPS[-1]]
+        for start, label, colour, style in zip(
+            starts, STARTS.values(), PALETTE, ["o:", "s--", "D-"]
+        ):
+            scores = study.curve([f"{name}/{start}/{steps}" for steps in TEST_STEPS[1:]])
+            ax.errorbar(TEST_STEPS[1:], *scores, fmt=style, color=colour, lw=4, ms=11, label=label)
+        ax.set(title=name, xscale="log", xlabel="Replicator steps", ylim=(0, 102))
+        ax.set_xticks([1, 3, 10, 100], ["1", "3", "10", "100"])
+    slide.axes[0].set_ylabel("Solved optimally (%), ± 1 SD")
+    slide.axes[0].legend(loc="lower right")
     return slide
 
 
 def script(study: Study) -> None:
-    say, (source, training, sets) = study.say, gather(study)
-    hard = list(sets)[-1]
+    training, sets = gather(study)
     wall(study, sets)
     motzkin_straus(study)
-    dynamics(study, hard, sets[hard][0])
-    say.header("A GNN that learns where to start")
-    say.narration(
-        f"A GNN proposes the start. It is trained on {source} alone, to raise x'Mx after "
-        f"{TRAINING_STEPS[-1]} replicator steps. On held-out graphs, each start gets "
-        f"{TEST_STEPS[-1]} steps. Seeds change the weights and the nudge. An even start is close "
-        "to a start by degree after one step, since Mx is then the degrees plus 1/2."
-    )
-    models = {steps: train_starters(study, training, steps) for steps in TRAINING_STEPS}
-    optima = contest(study, sets, models[TRAINING_STEPS[-1]])
-    say.figure(FIGURES[1], contest_figure(study, list(sets)))
-    say.header("Training steps against test steps")
-    say.narration("The same GNN, trained through more or fewer steps, then given more or fewer.")
-    say.ask("Does it pay to train through the dynamics?")
-    found = [ablation(study, name, sets[name], optima[name], models) for name in (source, hard)]
-    say.insight(f"Training through {TRAINING_STEPS[-1]} steps, against none. {' '.join(found)}")
+    dynamics(study, list(sets.values())[-1])
+    contest(study, training, sets)
+    ablation(study, list(sets))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("Can a GNN help with an NP-hard problem?", ["real"], full=False)
     parser.set_defaults(mirror=datasets.TU_ADDRESS)
-    return run(parser, argv, script, FIGURES)
+    return run(parser, argv, script, FIGURES, PAPER)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Real data for the companions, and a plain announcement where it cannot be had."""
 
 import io
-import time
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -9,13 +8,12 @@ from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple, TypeVar
-from urllib.request import urlopen
 
 import numpy as np
 import scipy.sparse as sp
 
 import cora_demo_stepwise as demo
-from companions.study import Study
+from companions.common.study import Study
 from cora_demo_stepwise import Array, Matrix
 
 T = TypeVar("T")
@@ -36,8 +34,9 @@ def if_available(study: Study, name: str, load: Callable[[float], T]) -> T | Non
     """`load(seconds to wait)`. If it is unreachable: an error if it was asked for, else None."""
     if study.args.dataset == "synthetic":
         return None
+    patience = 7 if study.online else 0.1  # a second silence is not waited for
     try:
-        data = load(60 if study.args.dataset else 7 * study.online)
+        data = load(60 if study.args.dataset else patience)
     except demo.Unreachable as error:
         if study.args.dataset:
             raise
@@ -48,9 +47,9 @@ def if_available(study: Study, name: str, load: Callable[[float], T]) -> T | Non
     return data
 
 
-def generated(study: Study, name: str) -> str:
-    """Announce a stand-in for real data, and return its name."""
-    study.say.text(f"Using GENERATED data: {name}.")
+def stand_in(study: Study, name: str) -> str:
+    """Announce generated data that takes the place of real data, and return its name."""
+    study.say.text(f"Using GENERATED data in place of real data: {name}.")
     study.datasets.append(name)
     return name
 
@@ -63,13 +62,20 @@ def real_citations(study: Study, name: str) -> demo.Graph | None:
 def citations(study: Study, default: str) -> demo.Graph:
     """The citation graph asked for, else the default, else the lecture's synthetic one."""
     real = real_citations(study, CITATIONS.get(study.args.dataset, default))
-    return real or demo.synthetic()._replace(name=generated(study, "a generated citation graph"))
+    return real or demo.synthetic()._replace(name=stand_in(study, "a generated citation graph"))
+
+
+def row_normalized(x: Matrix) -> Matrix:
+    """Each paper's words, scaled to sum to 1, as Kipf and Welling (2017) have them."""
+    return (sp.diags_array(1 / np.maximum(x.sum(axis=1), 1)) @ x).tocsr()
 
 
 def collection(study: Study, name: str, limit: int | None = None) -> list[Example] | None:
     """The first `limit` graphs of a TU data set, downloaded once if it is not on disk."""
     folder = study.args.data_dir / name / "raw"
-    parts = ["graph_indicator", "graph_labels", *["node_labels"] * (name in WITH_NODE_LABELS), "A"]
+    parts = ["graph_indicator", "graph_labels", "A"]
+    if name in WITH_NODE_LABELS:
+        parts.append("node_labels")
 
     def load(wait: float) -> list[Example]:
         files = [folder / f"{name}_{part}.txt" for part in parts]
@@ -83,24 +89,15 @@ def collection(study: Study, name: str, limit: int | None = None) -> list[Exampl
 
 def download(name: str, files: list[Path], mirror: str, wait: float, tick: demo.Progress) -> None:
     """Take files from NAME.zip. They are text, and the archive's own checksums catch damage."""
-    url, archive, start = f"{mirror.rstrip('/')}/{name}.zip", io.BytesIO(), time.monotonic()
+    url = f"{mirror.rstrip('/')}/{name}.zip"
     try:
-        if not wait:
-            raise OSError("not tried, since an earlier download failed")
-        with urlopen(url, timeout=wait) as reply:
-            while chunk := reply.read1(1 << 16):
-                archive.write(chunk)
-                tick(archive.tell() / (archive.tell() + (reply.length or 0)))
-                if time.monotonic() - start > wait + archive.tell() / 50_000:
-                    raise TimeoutError("timed out: slower than 50 kB a second")
-        with zipfile.ZipFile(archive) as members:
+        with zipfile.ZipFile(io.BytesIO(demo.fetch(url, wait, tick, limit=10**9))) as members:
             contents = [members.read(f"{name}/{path.name}") for path in files]
     except (OSError, HTTPException, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         why = f"{files[0].name} is not in {files[0].parent}, and {url} did not give it ({error})"
         raise demo.Unreachable(why) from error
-    demo.check_writable(*files)
     for path, content in zip(files, contents):
-        demo.write_atomically(path, partial(Path.write_bytes, data=content))
+        demo.keep_in_cache(path, content)
 
 
 def read_collection(folder: Path, name: str, limit: int | None = None) -> list[Example]:
@@ -126,10 +123,3 @@ def read_collection(folder: Path, name: str, limit: int | None = None) -> list[E
     a = demo.adjacency(edges[edges.max(axis=1) < starts[-1]].T, starts[-1])
     classes = np.unique(labels[:, 0], return_inverse=True)[1]
     return [Example(a[i:j, i:j], x[i:j], int(c)) for i, j, c in zip(starts, starts[1:], classes)]
-
-
-def side_by_side(graphs: list[Matrix]) -> tuple[Matrix, Matrix]:
-    """Many graphs as one: its adjacency matrix, and which nodes each holds [graphs, nodes]."""
-    starts = np.cumsum([0, *(a.shape[0] for a in graphs)])
-    members = sp.csr_array((np.ones(starts[-1]), np.arange(starts[-1]), starts))
-    return sp.csr_array(sp.block_diag(graphs, format="csr")), members

@@ -21,7 +21,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import cora_demo_stepwise as demo
-from companions.datasets import Example
+from companions.common.datasets import Example
 from cora_demo_stepwise import Array
 
 
@@ -119,9 +119,7 @@ def distances(
         for i, (us, size) in enumerate(zip(left.graphs, left.sizes), first):
             rows, total = table[us], size + right.sizes
             rest = total - [best_matching(rows[:, vs]) for vs in right.graphs]
-            found[i] = np.where(
-                rest > 1e-13 * total, rest, 0
-            )  # rounding must not part equal graphs
+            found[i] = np.where(rest > 1e-13 * total, rest, 0)  # rounding must not part twins
             tick((i + 1) / len(ours))
     return found
 
@@ -140,4 +138,13 @@ def tree_movers_distance(g: nx.Graph, h: nx.Graph, depth: int) -> float:
             pair.append([Example(nx.to_scipy_sparse_array(graph, weight=None), np.array(x), 0)])
         else:  # no graph at all is one padding node
             pair.append([Example(demo.identity(1), np.zeros((1, len(features[0]))), 0)])
-    return float(distances(pair[0], pair[1], depth)[0, 0])
+    # The distance is a difference of the trees' sizes, which grow exponentially with depth.
+    with np.errstate(over="ignore"):
+        both = Forest(pair[0] + pair[1], depth)
+    too_deep = f"at depth {depth} these trees are so large that rounding would hide their distance"
+    demo.require(both.sizes.sum() < 1e300, too_deep)
+    found = float(distances(pair[0], pair[1], depth)[0, 0])
+    steps = np.diff(np.sort(np.r_[both.x, 0 * both.x[:1]], axis=0), axis=0)
+    least = steps[steps > 0].min(initial=np.inf)  # no distance but zero is smaller than this
+    demo.require(max(found, least) > 1e-11 * both.sizes.sum(), too_deep)
+    return found

@@ -1,13 +1,14 @@
 """One run of a companion: its options, the results that it shows, and its JSON."""
 
 import argparse
-import json
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
+from torch import nn
 
 import cora_demo_stepwise as demo
 from cora_demo_stepwise import Array, Comparison
@@ -19,7 +20,8 @@ class Study:
     """Shows results and comparisons through the lecture's narrator, and remembers them."""
 
     def __init__(self, args: argparse.Namespace, seeds: int):
-        self.args, self.say = args, demo.Narrator(args.out_dir, args.pause)
+        self.args = args
+        self.say = demo.Narrator(args.out_dir, args.pause)
         typed = args.seeds if args.seeds is not None else self.size(2, seeds, seeds)
         self.seeds = demo.Settings(seeds=typed).seeds
         self.datasets: list[str] = []
@@ -45,6 +47,19 @@ class Study:
     def show(self, key: str, note: str = "") -> None:
         self.say.bar(self.results[key]["label"], self.scores[key].mean(axis=1), note)
 
+    def train(
+        self,
+        label: str,
+        graph: demo.Graph,
+        inputs: Sequence[Any],
+        settings: demo.Settings,
+        network: Callable[..., nn.Module] = demo.GCN,
+    ) -> demo.Result:
+        """Train `network(features, classes, settings)` with each seed, by the lecture's loop."""
+        build = partial(network, settings=settings)
+        seeds = self.say.each(settings.each_seed, label)
+        return demo.Result([demo.train(build, inputs, graph, settings, *s) for s in seeds], graph)
+
     def show_trained(self, key: str, label: str, result: demo.Result) -> None:
         """Record and show a node classifier, with its training accuracy beside it."""
         parts = {part: result.accuracy(part).tolist() for part in ("train", "val")}
@@ -61,6 +76,9 @@ class Study:
         self.say.comparison(self.results[against]["label"], comparison)
         return comparison
 
+    def mean(self, key: str, part: str = "test") -> float:
+        return float(np.mean(self.results[key][part]))
+
     def curve(self, keys: Sequence[str], part: str = "test") -> tuple[list[float], list[float]]:
         """The means and spreads of some results, in percent, for error bars."""
         scores = [100 * np.array(self.results[key][part]) for key in keys]
@@ -68,11 +86,10 @@ class Study:
 
     def report(self) -> dict[str, Any]:
         options = {k: v for k, v in vars(self.args).items() if isinstance(v, int)}
-        libraries = (demo.torch, demo.pyg, demo.nx, demo.scipy, np)
         return {
             "datasets": self.datasets,
             "settings": options | {"seeds": self.seeds},
-            "versions": {library.__name__: str(library.__version__) for library in libraries},
+            "versions": demo.versions(),
             "results": list(self.results.values()),
             "comparisons": self.comparisons,
             "facts": self.facts,
@@ -94,6 +111,7 @@ def run(
     argv: Sequence[str] | None,
     script: Callable[[Study], None],
     figures: Sequence[str],
+    paper: str,
     seeds: int = 5,
     needs_sklearn: bool = False,
 ) -> int:
@@ -107,14 +125,14 @@ def run(
         install = f'{sys.executable} -m pip install ".[companions]"'
         demo.require(not needs_sklearn or find_spec("sklearn"), f"no scikit-learn; run {install}")
         demo.require(args.mirror.startswith(("http://", "https://")), "--mirror needs http(s)://")
-        demo.check_writable(*(args.out_dir / name for name in figures), *filter(None, [args.json]))
+        demo.check_outputs(args, figures)
         study.say.text(str(parser.description).upper())
-        study.say.text(study.caption("A companion lecture"))
+        study.say.write(study.caption("A companion lecture"))
+        study.say.text(f"It tests the claims of {paper}")
         study.say.how_to_read(study.seeds)
-        script(study)
-        if args.json:
-            text = json.dumps(study.report(), indent=2)
-            demo.write_atomically(args.json, lambda draft: draft.write_text(text))
+        with demo.reporting(args.json, study.report):
+            script(study)
+        demo.check_saved(study.say)
 
     return demo.exit_code(command)
 
@@ -124,6 +142,8 @@ def grouped(verdicts: dict[str, Comparison]) -> str:
     groups: dict[str, list[str]] = {}
     for condition, comparison in verdicts.items():
         groups.setdefault(comparison.verdict, []).append(condition)
+    if len(groups) == 1 and len(verdicts) > 2:
+        return f"{next(iter(groups))} throughout"
     return ", and ".join(f"{verdict} {listed(names)}" for verdict, names in groups.items())
 
 

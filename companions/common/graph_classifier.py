@@ -1,0 +1,96 @@
+"""A GIN that gives one label to a whole graph."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.data import Batch
+from torch_geometric.nn import global_add_pool
+
+import cora_demo_stepwise as demo
+from companions.common.datasets import Example
+from companions.common.learning import batch_of, descend
+from cora_demo_stepwise import Array
+
+
+class Plan(NamedTuple):
+    """The defaults are those of Maskey et al. (2026)."""
+
+    layers: int = 3
+    width: int = 64
+    batch: int = 128
+    epochs: int = 100
+    learning_rate: float = 0.001
+
+
+def batches(graphs: Sequence[Example], size: int) -> list[Batch]:
+    """Batches of nearly equal size, in order. A product by A + I sums a node and its neighbours."""
+    parts = np.array_split(range(len(graphs)), np.ceil(len(graphs) / size))
+    chosen = ([graphs[i] for i in part] for part in parts)
+    return [batch_of(some, lambda a: a + demo.identity(a.shape[0])) for some in chosen]
+
+
+class GraphGIN(nn.Module):
+    """h <- MLP((A + I) h) in each layer. As in Xu et al. (2019), every layer is summed over the
+    graph, the input included, and a linear map reads the class from those sums.
+    """
+
+    def __init__(self, features: int, plan: Plan):
+        super().__init__()
+        w = plan.width
+        self.mlps = nn.ModuleList(
+            nn.Sequential(nn.Linear(n, w), nn.ReLU(), nn.Linear(w, w), nn.ReLU())
+            for n in [features] + [w] * (plan.layers - 1)
+        )
+        self.head = nn.Linear(features + plan.layers * w, 2)
+
+    def sums(self, batch: Batch) -> Tensor:
+        layers = [batch.x]
+        for mlp in self.mlps:
+            layers.append(mlp(batch.mix @ layers[-1]))
+        return global_add_pool(torch.cat(layers, dim=1), batch.batch, batch.num_graphs)
+
+    def forward(self, sums: Tensor, reference: Tensor) -> Tensor:
+        """Sums come in all sizes, so they are z-scored first, by those of training graphs."""
+        variance, mean = torch.var_mean(reference, dim=0)
+        return self.head((sums - mean) / (variance + 1e-3).sqrt())
+
+
+def loss(model: GraphGIN, batch: Batch) -> Tensor:
+    sums = model.sums(batch)
+    return F.cross_entropy(model(sums, sums), batch.y)
+
+
+class Outcome(NamedTuple):
+    train: Array  # [seeds]: accuracy
+    correct: Array  # [seeds, test graphs]
+    squared_weights: float  # their sum, as a mean over the seeds
+
+
+def classify(
+    train: Sequence[Example],
+    test: Sequence[Example],
+    plan: Plan,
+    seeds: Iterable[tuple[int, demo.Progress]],
+) -> Outcome:
+    """Train one GIN per seed on graphs of two classes, and read it at the last epoch."""
+    settings = demo.Settings(epochs=plan.epochs, learning_rate=plan.learning_rate, weight_decay=0)
+    known = batches(train, plan.batch)
+    everything = known + batches(test, plan.batch)
+    guesses = []
+    squares = []
+    for seed, tick in seeds:
+        with demo.seeded(seed), demo.threads_for(known[0].x, plan.width**2):
+            model = GraphGIN(train[0].x.shape[1], plan)
+            descend(model, partial(loss, model), known, settings, tick)
+        with torch.no_grad():
+            sums = torch.cat([model.sums(batch) for batch in everything])
+            guesses.append(model(sums, sums[: len(train)]).argmax(dim=1).numpy())
+            squares.append(sum(weights.square().sum().item() for weights in model.parameters()))
+    right = 1.0 * (np.array(guesses) == [g.label for g in (*train, *test)])
+    fits, correct = np.hsplit(right, [len(train)])
+    return Outcome(fits.mean(axis=1), correct, float(np.mean(squares)))
