@@ -4,7 +4,6 @@ It takes about five minutes, and needs Cora on disk or a network. Figures are me
 runs that take turns, so that a busy moment slows both sides.
 """
 
-import io
 import os
 import pty
 import runpy
@@ -13,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +26,14 @@ sys.path.insert(0, str(ROOT))
 import cora_demo_stepwise as demo  # noqa: E402
 
 ROUNDS = 3
+# The 17 trainings that the textbook loop is timed on. The lecture trains seven small ones more.
+RANDOM = ["mlp", "gcn", "lpe8", "lpe32", "sgc"]
+OTHERS = ["degree", "clustering", "kcore", "pagerank", "noise", "zscored_words", "x_sgc"]
+TRAININGS = [(key, "standard") for key in RANDOM + OTHERS] + [(key, "random") for key in RANDOM]
 # Ten Coras, each edge leading to a random copy: apart, they would be too easy for the eigensolver.
 TENFOLD = """
 import numpy as np, scipy.sparse as sp, torch, cora_demo_stepwise as demo
-data_dir, copies = demo.run_options("").parse_args([]).data_dir, 10
+data_dir, copies = demo.default_data_dir(), 10
 _, cora = demo.load("cora", data_dir, demo.PLANETOID, demo.Narrator("."))
 u, v = sp.triu(cora.a).nonzero()
 n, rng = len(cora.y), np.random.default_rng(0)
@@ -44,11 +47,25 @@ demo.run_lecture(data)
 """
 
 
+class Silent(demo.Narrator):
+    def emit(self, text):
+        pass
+
+
+class Inputs(demo.Lecture):
+    """Its models hand back their X and A in place of training on them."""
+
+    def learn(self, trial, x, a=None, **others):
+        return x, a
+
+
 def textbook(lecture, key, split):
     """Seconds for one seed of the loop that PyG's tutorials teach."""
-    model, s, graph = lecture.models[key], lecture.settings, lecture.graph
-    x, y = torch.tensor(sp.csr_array(model.x()).toarray()), torch.tensor(graph.y)
-    edges = [torch.tensor(np.array(graph.a.nonzero())).long()] if model.edges else []
+    s, graph = lecture.settings, lecture.graph
+    x, a = lecture.models[key].run(demo.Trial(split, 0, print))
+    x = reduce(sp.csr_array.dot, x) if isinstance(x, tuple) else x
+    x, y = torch.tensor(x.toarray()).float(), torch.tensor(graph.y)
+    edges = [] if a is None else [demo.edge_index(a)]
     nodes, layer = torch.tensor(lecture.splits[split].train), GCNConv if edges else torch.nn.Linear
     start = time.perf_counter()
     first, second = layer(x.shape[1], s.width), layer(s.width, len(graph.classes))
@@ -65,13 +82,14 @@ def textbook(lecture, key, split):
 def ours(graph, settings):
     """Seconds a seed for one MLP and one GCN, set-up and predictions included."""
     start = time.perf_counter()
-    for a in (demo.identity(len(graph.y)), demo.a_hat(graph.a)):
-        demo.train(graph.x, a, graph.y, graph.split, settings, lambda done: None)
+    lecture = demo.Lecture(graph, settings, Silent("."))
+    lecture.result("mlp")
+    lecture.result("gcn")
     return (time.perf_counter() - start) / settings.seeds
 
 
 def on_a_terminal(*arguments):
-    """Seconds, longest silence after the first output, and peak MB of one Python process."""
+    """Seconds, longest wait for a new line after the first, and peak MB of one Python process."""
     # A child's peak memory starts at its parent's, so a small process stands in between.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
@@ -85,7 +103,7 @@ def on_a_terminal(*arguments):
             command, cwd=folder, env=env, stdout=terminal, stderr=subprocess.PIPE
         )
         while run.poll() is None:
-            if select.select([screen], [], [], 0.01)[0] and os.read(screen, 65536):
+            if select.select([screen], [], [], 0.01)[0] and b"\n" in os.read(screen, 65536):
                 heard.append(time.perf_counter())
         seconds, errors = time.perf_counter() - start, run.stderr.read().decode()
     if run.returncode:
@@ -99,13 +117,10 @@ def medians(rounds):
 
 
 def main():
-    data_dir = demo.run_options("").parse_args([]).data_dir.resolve()
+    data_dir = demo.default_data_dir().resolve()
     os.environ["CORA_DEMO_DATA"] = str(data_dir)
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
-        say = demo.Narrator(Path(folder))
-        _, cora = demo.load("cora", data_dir, demo.PLANETOID, say)
-        lecture = demo.Lecture(cora, demo.Settings(), say)
-        demo.give_lecture(lecture, demo.choose_sections(None))  # to learn which models it trains
+    _, cora = demo.load("cora", data_dir, demo.PLANETOID, demo.Narrator("."))
+    lecture = Inputs(cora, demo.Settings(), None)
     print(f"{os.cpu_count()} cores, torch {torch.__version__}")
 
     def pair():
@@ -117,13 +132,14 @@ def main():
     print(f"  with --seeds 1: ours {one:.3f} s: {theirs / one:.0f}x")
 
     script, theirs, runs = str(ROOT / "cora_demo_stepwise.py"), 0, []
-    models = [(key, split) for key, split in lecture.results if key != "lpe8_short"]
     for turn in range(ROUNDS):
-        theirs += sum(textbook(lecture, *m) for m in models[turn::ROUNDS]) * lecture.settings.seeds
+        theirs += (
+            sum(textbook(lecture, *m) for m in TRAININGS[turn::ROUNDS]) * lecture.settings.seeds
+        )
         runs.append(on_a_terminal(script))
     seconds, silence, megabytes = medians(runs)
     print(f"Whole lecture: textbook {theirs:.0f} s, ours {seconds:.1f} s: {theirs / seconds:.1f}x")
-    print(f"  longest silence {silence:.1f} s, peak memory {megabytes:.0f} MB")
+    print(f"  longest wait for a result {silence:.1f} s, peak memory {megabytes:.0f} MB")
 
     commands = ["-c", "import torch_geometric"], [script, "--quick"]
     bare, quick = medians([[on_a_terminal(*c)[0] for c in commands] for _ in range(ROUNDS)])

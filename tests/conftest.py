@@ -5,7 +5,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+import torch
+from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
 
@@ -15,13 +18,30 @@ def loopback_needs_no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
+@pytest.fixture(autouse=True)
+def the_ladder_as_released(monkeypatch):
+    """A rung that a student has written into the file is no reason for a test to fail."""
+    released = ["degree", "clustering", "kcore", "pagerank", "lpe8"]
+    monkeypatch.setattr(demo, "LADDER", [hint for hint in demo.LADDER if hint.key in released])
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    """The figures by file name. They are made but not rendered, which saves most of their time."""
+    made = {}
+    monkeypatch.setattr(
+        demo.Narrator, "figure", lambda _, name, figure: made.update({name: figure})
+    )
+    return made
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """A function from a data set's name to the folder that holds it. It skips if there is none."""
-    folder = demo.run_options("").parse_args([]).data_dir
+    folder = demo.default_data_dir()
 
-    def find(name):
-        if not any((folder / name / "raw").glob("*")):
+    def find(name, files="raw/*"):
+        if not any((folder / name).glob(files)):
             absent = pytest.fail if os.environ.get("CORA_DEMO_NEEDS_DATA") else pytest.skip
             absent(f"{name} is not in {folder}; set CORA_DEMO_DATA to a folder that has it")
         return folder
@@ -48,11 +68,12 @@ def mirror():
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            if state.mode == "trickle":
-                for byte in body:
-                    if finished.wait(0.2):
+            if state.mode in ("trickle", "falls silent"):
+                step = len(body) // 6 + 1
+                for start in range(0, len(body), step):
+                    self.wfile.write(body[start : start + step])
+                    if finished.wait(0.3 if state.mode == "trickle" else 30):
                         return
-                    self.wfile.write(bytes([byte]))
             else:
                 self.wfile.write(body[: len(body) // 2] if state.mode == "cut off" else body)
 
@@ -66,3 +87,14 @@ def mirror():
     finished.set()
     server.shutdown()
     server.server_close()
+
+
+@pytest.fixture
+def real_graph(real_data):
+    """A function from the name of a graph in the data folder's graphs/ to its Data."""
+
+    def load(name):
+        with np.load(real_data("graphs", f"{name}.npz") / "graphs" / f"{name}.npz") as arrays:
+            return Data(**{field: torch.tensor(values) for field, values in arrays.items()})
+
+    return load

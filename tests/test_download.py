@@ -1,9 +1,13 @@
 """Downloads, against a loopback mirror."""
 
 import json
+import shutil
+import ssl
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
+import certifi
 import pytest
 from helpers import prose
 
@@ -19,6 +23,9 @@ def files(mirror, monkeypatch, tmp_path):
     return [tmp_path / "Cora" / "raw" / name for name in sums]
 
 
+SAY = demo.Narrator(".")
+
+
 def run(mirror, folder, *options):
     places = ["--mirror", mirror.url, "--data-dir", str(folder), "--out-dir", str(folder / "out")]
     return demo.main([*places, "--only", "overview", *options])
@@ -26,16 +33,70 @@ def run(mirror, folder, *options):
 
 def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: demo.download(files, mirror.url + "/", 10, print), range(2)))
+        list(pool.map(lambda _: demo.download(files, mirror.url + "/", 10, SAY), range(2)))
     assert {path.name: path.read_bytes() for path in files[0].parent.iterdir()} == mirror.files
 
 
-@pytest.mark.parametrize("mode", ["sign-in page", "cut off", "stalled", "trickle"])
+@pytest.mark.parametrize("mode", ["sign-in page", "cut off", "stalled", "falls silent"])
 def test_a_bad_reply_counts_as_unreachable_and_is_not_kept(mode, mirror, files, tmp_path):
     mirror.mode = mode
     with pytest.raises(demo.Unreachable, match="SHA-256|timed out"):
-        demo.download(files, mirror.url, 0.7, print)
+        demo.download(files, mirror.url, 0.7, SAY)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_slow_mirror_is_waited_for_with_progress(mirror, files):
+    mirror.mode = "trickle"  # it takes longer than the patience, but is never silent for that long
+    ticks = []
+    assert demo.fetch(f"{mirror.url}/ind.cora.x", 1.2, ticks.append) == mirror.files["ind.cora.x"]
+    assert len(ticks) > 2 and ticks == sorted(ticks) and ticks[-1] == 1
+
+
+def test_each_file_is_kept_as_it_completes(mirror, files):
+    del mirror.files[files[-1].name]
+    with pytest.raises(demo.Unreachable):
+        demo.download(files, mirror.url, 5, SAY)
+    assert sorted(files[0].parent.iterdir()) == files[:-1]
+
+
+def test_a_name_look_up_that_hangs_counts_as_silence(mirror, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(demo, "urlopen", lambda *args, **kwargs: released.wait(30))
+    with pytest.raises(TimeoutError):
+        demo.fetch(mirror.url, 0.2, print)
+    released.set()
+
+
+def test_certifis_certificates_are_trusted_where_the_system_has_none(mirror, files, monkeypatch):
+    empty = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    expected = ssl.create_default_context(cafile=certifi.where()).get_ca_certs()
+    used = []
+    urlopen = demo.urlopen
+    monkeypatch.setattr(ssl, "create_default_context", lambda: empty)
+    monkeypatch.setattr(demo, "urlopen", lambda url, **k: used.append(k["context"]) or urlopen(url))
+    demo.download(files[:1], mirror.url, 5, SAY)
+    assert used == [empty] and empty.get_ca_certs() == expected
+
+
+def test_a_cache_that_cannot_be_written_names_the_option(mirror, files, tmp_path, capsys):
+    (tmp_path / "Cora").touch()
+    assert run(mirror, tmp_path) == 2
+    assert "--data-dir" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("place", ["Planetoid/Cora/raw", "cora/raw", "."])
+def test_cora_is_found_where_students_keep_it(place, mirror, real_data, tmp_path, capsys, figures):
+    folder = tmp_path / place
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in (real_data("Cora") / "Cora/raw").iterdir():
+        shutil.copyfile(path, folder / path.name)
+    index = folder / "ind.cora.test.index"
+    index.write_bytes(index.read_bytes().replace(b"\n", b"\r\n"))
+    assert run(mirror, tmp_path) == 0 and mirror.requests == []
+    assert "1,000 to test" in capsys.readouterr().out
+    pickle = folder / "ind.cora.graph"
+    pickle.write_bytes(pickle.read_bytes().replace(b"\n", b"\r\n"))
+    assert run(mirror, tmp_path) == 2
 
 
 def test_a_bad_file_on_disk_is_named_and_left_alone(mirror, files, tmp_path, capsys):

@@ -3,23 +3,33 @@
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import matrix
+from helpers import checked, matrix, toy
+from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
 
 import cora_demo_stepwise as demo
 
 
+def result(predictions, y, **fields):
+    nodes = np.arange(len(y))
+    runs = [demo.Run(row, demo.Split(nodes, nodes[:0], nodes)) for row in predictions]
+    return demo.Result(runs, checked(toy())._replace(y=y, **fields))
+
+
 def test_the_interval_by_hand():
-    ours = np.array([[1.0, 1, 1, 0], [1, 0, 1, 0]])
-    # Node means 1, 1/2, 1, 0 have variance 11/48; seed means 3/4, 1/2 have variance 1/32.
-    margin = 1.96 * np.sqrt(11 / 48 / 4 + 1 / 32 / 2)
-    assert demo.compare(ours, 0 * ours)[:3] == pytest.approx(
-        (5 / 8, 5 / 8 - margin, 5 / 8 + margin)
-    )
+    ours = np.tile([[1.0, 1, 1, 0], [1, 0, 1, 0]], 10)
+    # Forty node means and the made-up +1 and -1 sum to 25, and their squares to 24.5.
+    of_nodes = (24.5 - 25**2 / 42) / 41 / 40
+    of_seeds = 1 / 32 / 2  # the seed means are 3/4 and 1/2
+    freedom = (of_nodes + of_seeds) ** 2 / (of_nodes**2 / 39 + of_seeds**2 / 1)
+    margin = stats.t.ppf(0.975, freedom) * np.sqrt(of_nodes + of_seeds)
+    assert demo.compare(ours, 0 * ours)[:3] == pytest.approx((5 / 8, 5 / 8 - margin, 1))
 
 
-def test_one_seed_counts_only_the_test_set():
-    ours = np.array([[1.0, 1, 1, 0]])
-    assert demo.compare(ours, 0 * ours).high == pytest.approx(0.75 + 1.96 * 0.25)
+def test_one_seed_gives_the_paired_t_interval():
+    ours, theirs = 1.0 * (np.random.default_rng(0).random((2, 1, 2000)) < 0.6)
+    expected = stats.ttest_rel(ours[0], theirs[0]).confidence_interval()
+    assert demo.compare(ours, theirs)[1:3] == pytest.approx(tuple(expected), abs=1e-4)
 
 
 def test_verdicts_follow_the_numbers():
@@ -29,26 +39,67 @@ def test_verdicts_follow_the_numbers():
     assert demo.compare(near, low).verdict == demo.compare(low, low).verdict == "within noise"
 
 
-def test_equal_models_are_seldom_told_apart():
-    rng, alarms = np.random.default_rng(0), 0
-    for _ in range(400):
-        ours, theirs = (rng.random((5, 300)) < rng.beta(1, 1, 300) for _ in range(2))
-        alarms += demo.compare(ours * 1.0, theirs * 1.0).verdict != "within noise"
-    assert 0 < alarms < 400 * 0.07
+@pytest.mark.parametrize("nodes", range(10))
+def test_a_handful_of_nodes_is_never_clear(nodes):
+    assert demo.compare(np.ones((5, nodes)), np.zeros((5, nodes))).verdict == "within noise"
+
+
+def test_a_handful_in_the_rare_class_is_never_clear():
+    rare = np.arange(500) < 3
+    assert demo.compare(1.0 * rare[None], np.zeros((1, 500)), rare).verdict == "within noise"
+
+
+@pytest.mark.parametrize(("seeds", "most"), [(5, 0.06), (2, 0.12)])
+def test_equal_models_are_seldom_told_apart(seeds, most):
+    rng = np.random.default_rng(0)
+    alarms = 0
+    for _ in range(500):
+        skill = rng.beta(1, 1, 300) + rng.normal(scale=0.02, size=(2, seeds, 1))
+        ours, theirs = 1.0 * (rng.random((2, seeds, 300)) < skill)
+        alarms += demo.compare(ours, theirs).verdict != "within noise"
+    assert 0 < alarms < 500 * most
+
+
+def test_balanced_accuracy_equals_scikit_learns_with_the_margin_that_resampling_gives():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 3000, p=[0.8, 0.15, 0.05])
+    guesses = np.where(rng.random(3000) < 0.6, y, 0)
+    ours, floor = (result([row], y, balanced=True) for row in (guesses, 0 * y))
+    assert ours.accuracy() == pytest.approx([balanced_accuracy_score(y, guesses)])
+    draws = [
+        balanced_accuracy_score(y[i], guesses[i]) for i in rng.integers(3000, size=(400, 3000))
+    ]
+    assert ours.against(floor).delta == pytest.approx(ours.accuracy()[0] - 1 / 3)
+    assert ours.against(floor).margin == pytest.approx(1.96 * np.std(draws), rel=0.12)
 
 
 def test_the_share_of_the_gap_has_the_margin_that_resampling_gives():
     rng = np.random.default_rng(0)
-    low, ours, high = (1.0 * (rng.random((1, 3000)) < p) for p in (0.5, 0.6, 0.8))
+    low, ours, high = (1 * (rng.random((1, 3000)) < p) for p in (0.5, 0.6, 0.8))
     draws = rng.integers(3000, size=(1000, 3000))
     shares = (ours - low)[0, draws].mean(axis=1) / (high - low)[0, draws].mean(axis=1)
-    assert demo.gap_closed(ours, low, high) == pytest.approx(
-        (shares.mean(), 1.96 * shares.std()), rel=0.1
-    )
+    found = demo.gap_closed(*(result(r, np.ones(3000, int)) for r in (ours, low, high)))
+    assert found == pytest.approx((shares.mean(), 1.96 * shares.std()), rel=0.1)
 
 
-def test_agreement_and_explained_variance_by_hand():
-    y = np.array([0, 0, 1, 1])
-    result = demo.Result(np.array([[0, 0, 1, 1], [0, 1, 0, 1]]), y, None)
-    assert result.agreement(matrix(nx.path_graph(4))).tolist() == pytest.approx([2 / 3, 0])
-    assert demo.explained_by_class(np.array([[0.0], [2], [2], [4]]), y) == pytest.approx(0.5)
+@pytest.mark.parametrize(("nodes", "gap"), [(10_000, 0.03), (60, 0.15)])
+def test_a_narrow_gap_is_not_divided_by(nodes, gap):
+    place = np.arange(nodes)[None] / nodes
+    ours, low, high = (result(1 * (place < p), np.ones(nodes, int)) for p in (0.9, 0.5, 0.5 + gap))
+    assert high.against(low).verdict == "better" and demo.gap_closed(ours, low, high) is None
+
+
+def test_two_leads_are_told_apart_by_both_margins():
+    difference = demo.apart(demo.judge(0.2, 0.03), demo.judge(0.1, 0.04))
+    assert difference[:3] == pytest.approx((0.1, 0.05, 0.15))
+
+
+def test_agreement_by_hand():
+    found = result(np.array([[0, 0, 1, 1], [0, 1, 0, 1]]), np.zeros(4), a=matrix(nx.path_graph(4)))
+    assert found.agreement().tolist() == pytest.approx([2 / 3, 0])
+
+
+def test_a_bound_never_prints_as_zero_beside_a_clear_verdict():
+    assert demo.interval(demo.judge(0.012, 0.01196)) == "+1.200 [+0.004, +2.396]"
+    assert demo.interval(demo.judge(-0.012, 0.0117)) == "-1.20 [-2.37, -0.03]"
+    assert demo.interval(demo.judge(0.012, 0.005)) == "+1.2 [+0.7, +1.7]"

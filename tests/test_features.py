@@ -39,8 +39,14 @@ GRAPHS = {
     "equal components": nx.disjoint_union_all([nx.path_graph(7)] * 40),
     "two large components": nx.disjoint_union(nx.path_graph(600), nx.cycle_graph(700)),
     "repeated eigenvalues": nx.balanced_tree(3, 6),
-    "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(25, 25)),
-    "star": nx.star_graph(700),
+    "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(35, 35)),
+    "star": nx.star_graph(1200),
+    "ties that ARPACK misses": nx.balanced_tree(2, 9),
+    "ties past the block": nx.windmill_graph(150, 10),
+    "barbell": nx.barbell_graph(300, 10),
+    "long and thin": nx.lollipop_graph(30, 1500),
+    "crowded far from zero": nx.wheel_graph(1500),
+    "scale-free": nx.barabasi_albert_graph(1500, 2, 0),
     "too small": nx.path_graph(5),
     "no edges": nx.empty_graph(9),
 }
@@ -73,8 +79,43 @@ def test_rewiring_moves_its_share_and_keeps_degrees(share):
 
 
 def test_homophily_leaves_out_unlabelled_nodes():
-    share, chance = demo.homophily(matrix(nx.path_graph(5)), np.array([0, 0, 0, 1, -1]))
+    share, chance, _ = demo.homophily(matrix(nx.path_graph(5)), np.array([0, 0, 0, 1, -1]))
     assert (share, chance) == pytest.approx((2 / 3, (5 / 6) ** 2 + (1 / 6) ** 2))
+
+
+def test_homophily_is_seldom_off_chance_on_random_graphs_with_few_labels():
+    rng = np.random.default_rng(0)
+    levels = []
+    for _ in range(200):
+        y = np.where(rng.random(1000) < 0.1, rng.integers(3, size=1000), -1)
+        levels.append(demo.homophily(demo.adjacency(rng.integers(1000, size=(2, 5000)), 1000), y))
+    assert 0 < np.mean([found.level != "near" for found in levels]) < 0.1
+
+
+def test_who_is_among_their_own():
+    g = nx.path_graph(6)
+    g.add_node(6)
+    alike, others = demo.among_their_own(matrix(g), np.array([0, 0, 1, 1, -1, 1, 0]))
+    assert np.flatnonzero(alike).tolist() == [0, 3]
+    assert np.flatnonzero(others).tolist() == [1, 2, 4]
+
+
+def test_the_sparse_zscore_equals_the_dense_one():
+    x = sp.csr_array(sp.random(50, 20, 0.2, random_state=0))
+    x = demo.beside(x, np.full((50, 1), 3.0), np.zeros((50, 1)))
+    left, right = demo.sparse_zscore(x)
+    expected = demo.zscore(x.toarray())
+    np.testing.assert_allclose((left @ right).toarray(), expected, atol=1e-5)
+    assert demo.largest_zscore(x) == pytest.approx(np.abs(expected).max())
+
+
+def test_the_standard_scale_by_hand():
+    x = np.array([[0, 1, 5, 7, 0], [0, 2, 5, 7, 0], [3, 3, 9, 7, 0], [4, 4, 9, 7, 0]])
+    columns = [[0, 0, 3, 4] / np.sqrt(12.5), [-3, -1, 1, 3] / np.sqrt(5), [0, 0, 1, 1], [1] * 4]
+    expected = np.transpose([*columns, [0] * 4])
+    for units in (1, [1e-200, 1e200, 0.01, 3, 2]):
+        scaled = demo.standard_scale(sp.csr_array(x * units))
+        np.testing.assert_allclose(scaled.toarray(), expected, atol=1e-6)
 
 
 def test_the_synthetic_graph_looks_like_a_citation_graph():

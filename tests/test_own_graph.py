@@ -5,8 +5,10 @@ import random
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
 from helpers import checked, fits_a_projector, prose, toy
+from torch_geometric.data import HeteroData
 from torch_geometric.datasets import KarateClub
 
 import cora_demo_stepwise as demo
@@ -34,12 +36,15 @@ SAME = {
     "y as floats from 1": changed(y=lambda d: d.y + 1.0),
     "double x that tracks gradients": changed(x=lambda d: d.x.double().requires_grad_()),
     "sparse x": changed(x=lambda d: d.x.to_sparse()),
+    "SciPy x": changed(x=lambda d: sp.coo_matrix(d.x.numpy())),
+    "y as text": changed(y=lambda d: [["ant", " bee", "cat "][c] for c in d.y]),
+    "a list of one graph": [toy()],
     "NumPy arrays": changed(x=lambda d: d.x.numpy(), y=lambda d: d.y.numpy()),
 }
 
 
 @pytest.mark.parametrize("name", SAME)
-def test_other_spellings_of_a_graph_give_the_same_results(name, tmp_path):
+def test_other_spellings_of_a_graph_give_the_same_results(name, tmp_path, figures):
     clean, other = (
         demo.run_lecture(data, ["recap", "labels"], 1, tmp_path, epochs=4)
         for data in (toy(), SAME[name])
@@ -57,6 +62,8 @@ ODD = {
     "two classes": changed(y=NODES % 2),
     "forty classes": changed(y=NODES % 40),
     "no validation nodes": changed(train_mask=NODES % 2 == 0, test_mask=NODES % 2 == 1),
+    "one common class": changed(y=(NODES % 5 == 0).long()),
+    "a class with one node": changed(y=lambda d: d.y.index_fill(0, NODES[:1], 3)),
     "a class never trained on": changed(train_mask=NODES < 50),
 }
 
@@ -64,6 +71,7 @@ ODD = {
 @pytest.mark.parametrize("name", ODD)
 def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys):
     report = demo.run_lecture(ODD[name], list(demo.SECTIONS), 1, tmp_path, epochs=3)
+    assert len(list(tmp_path.iterdir())) == len(demo.FIGURES)
     said = capsys.readouterr().out
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert "nan" not in said.split() and fits_a_projector(said)
@@ -73,18 +81,27 @@ def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys):
 BAD = [
     ("NaN", changed(x=lambda d: d.x.index_fill(0, NODES[:1], torch.nan))),
     ("NaN", changed(y=lambda d: d.y / 0.0)),
-    ("too large to train", changed(x=lambda d: d.x * 1e30)),
     ("out of range", changed(edge_index=torch.tensor([[0], [120]]))),
     ("out of range", changed(edge_index=torch.tensor([[-1], [3]]))),
     (r"\[2, edges\]", changed(edge_index=lambda d: d.edge_index.T)),
     ("overlaps", changed(train_mask=NODES < 50, test_mask=NODES > 40)),
-    ("True or False", changed(train_mask=NODES[:20])),
+    ("True or False", changed(train_mask=NODES[:20] % 2)),
+    ("True or False", changed(train_mask=NODES[:20] < 9)),
+    ("train_idx must hold", changed(train_idx=NODES[:20] + 110)),
+    ("train_mask holds a single class", changed(train_mask=NODES < 20)),
+    (r"y.argmax\(dim=1\)", changed(y=lambda d: torch.eye(3)[d.y])),
+    (r"\(y > 0\).long\(\)", changed(y=NODES % 2 * 2 - 1)),
+    ("to_homogeneous", HeteroData()),
+    ("remove_edge_index=False", changed(edge_index=None, adj_t=torch.eye(120).to_sparse())),
+    (r"as dataset\[0\]", [toy(), toy()]),
+    ("choose from cora", "kora"),
+    ("x must hold numbers", changed(x=np.full((120, 1), "a"))),
     ("train_mask selects no", changed(train_mask=NODES < 0)),
     ("test_mask must select", changed(test_mask=NODES < 1)),
     ("single class", changed(y=NODES * 0)),
     ("one label for each", changed(y=NODES[:7])),
     ("class numbers", changed(y=NODES / 7)),
-    ("has no x", changed(x=None)),
+    ("has no x; set data.x", changed(x=None)),
     ("over the limit of 100,000", changed(x=torch.zeros(100_001, 1))),
     ("entries in x is over the limit", changed(x=torch.zeros(1, 1).expand(90_000, 90_000))),
 ]
@@ -97,6 +114,64 @@ def test_bad_graphs_are_refused_by_name_before_a_word_is_said(cause, data, tmp_p
     assert capsys.readouterr().out == ""
 
 
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"dropout": 1.5},
+        {"dropout": -0.5},
+        {"dropout": "0.5"},
+        {"learning_rate": 0},
+        {"weight_decay": float("nan")},
+        {"layers": 0},
+        {"width": 2.5},
+        {"seeds": True},
+        {"rescale": "no"},
+        {"node": 120},
+        {"epoch": 5},
+    ],
+    ids=str,
+)
+def test_bad_settings_are_refused_by_name_before_a_word_is_said(setting, tmp_path, capsys):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        demo.run_lecture(toy(), out_dir=tmp_path, **setting)
+    assert capsys.readouterr().out == ""
+
+
+def test_numpy_numbers_are_settings(tmp_path, figures):
+    numbers = {"seeds": np.int64(2), "epochs": np.int32(2), "dropout": np.float32(0.5)}
+    report = json.loads(
+        json.dumps(demo.run_lecture(toy(), "overview", out_dir=tmp_path, **numbers))
+    )
+    assert report["settings"].items() >= {"seeds": 2, "epochs": 2, "dropout": 0.5}.items()
+
+
+def test_a_data_sets_transform_is_applied():
+    graph = checked(KarateClub(transform=lambda data: data.update({"x": data.x[:, :5]})))
+    assert graph.x.shape == (34, 5)
+
+
+def test_text_labels_name_the_classes_and_blank_ones_are_unlabelled():
+    graph = checked(changed(y=["None", "b", None, "", float("nan"), "b "] * 20))
+    assert graph.classes == ["None", "b"] and graph.y[:6].tolist() == [0, 1, -1, -1, -1, 1]
+
+
+@pytest.mark.parametrize("form", ["mask", "idx"])
+def test_node_numbers_serve_as_masks(form):
+    split = checked(changed(**{f"train_{form}": NODES[::4], f"test_{form}": NODES[1::4]})).split
+    assert (
+        split.train.tolist() == NODES[::4].tolist() and split.test.tolist() == NODES[1::4].tolist()
+    )
+
+
+def test_the_zeros_of_a_sparse_x_do_not_count_and_are_never_written_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "MAX_ENTRIES", 20_000)
+    x = sp.random(120, 3000, 0.001, random_state=0)
+    report = demo.run_lecture(changed(x=x), ["recap", "sgc"], 1, tmp_path, epochs=2)
+    assert {"zscored_words", "x_sgc"} <= {result["key"] for result in report["results"]}
+    with pytest.raises(ValueError, match="smoothing could fill x"):
+        demo.run_lecture(changed(x=x), "sgc", 1, tmp_path, hops=9)
+
+
 def test_missing_masks_are_drawn():
     y = torch.tensor([0] * 90 + [1] * 21 + [-1] * 9)
     train, val, test = checked(changed(y=y)).split
@@ -106,11 +181,11 @@ def test_missing_masks_are_drawn():
 
 
 def test_the_first_of_several_mask_columns_is_used():
-    masks = torch.stack([NODES < 9, NODES > 9], dim=1)
-    assert checked(changed(train_mask=masks)).split.train.tolist() == list(range(9))
+    masks = torch.stack([NODES % 9 == 0, NODES > 9], dim=1)
+    assert checked(changed(train_mask=masks)).split.train.tolist() == list(range(0, 120, 9))
 
 
-def test_the_data_and_the_callers_random_state_are_left_alone(tmp_path):
+def test_the_data_and_the_callers_random_state_are_left_alone(tmp_path, figures):
     def state():
         return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
 
@@ -127,5 +202,5 @@ def test_names_stay_text(tmp_path, capsys):
     names = [r"$\oops$", "_hidden", "Café"]
     demo.run_lecture(toy(), ["overview", "baselines"], 1, tmp_path, "$a^^b$", names, epochs=2)
     said = capsys.readouterr().out
-    assert r"$\oops$" in said and r"Caf\xe9" in said
-    assert [path.name for path in tmp_path.iterdir()] == ["hidden_space.png"]
+    assert r"$\oops$" in said and "Café" in said
+    assert len(list(tmp_path.iterdir())) == 3

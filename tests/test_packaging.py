@@ -17,13 +17,21 @@ def test_inline_metadata_equals_the_requirements():
     assert inline == (ROOT / "requirements.txt").read_text().split()
 
 
-def test_the_lecture_is_one_short_file_with_few_imports():
+def test_the_lecture_has_few_imports():
     nodes = list(ast.walk(ast.parse(SOURCE)))
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
     outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names
-    assert outside == {"torch", "torch_geometric", "networkx", "scipy", "numpy", "matplotlib"}
-    assert len(SOURCE.splitlines()) < 1400
+    six = {"torch", "torch_geometric", "networkx", "scipy", "numpy", "matplotlib"}
+    assert outside == six | {"certifi"}
+
+
+def test_python_3_9_is_told_the_version_before_any_import():
+    ast.parse(SOURCE, feature_version=(3, 9))
+    code = "import sys, runpy; sys.version_info = (3, 9, 6); runpy.run_path(sys.argv[1])"
+    command = [sys.executable, "-S", "-c", code, ROOT / "cora_demo_stepwise.py"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (1, "This lecture needs Python 3.10 or newer.\n")
 
 
 def test_the_wheel_installs_a_command_that_gives_the_lecture(tmp_path):

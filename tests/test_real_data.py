@@ -30,6 +30,11 @@ BANDS = {
     "zscored_words": (44, 52),
     "ego2": (55, 61),
     "labels": (68, 74),
+    "guess": (31.89, 31.91),
+    "degree_alone": (11, 17),
+    "lpe8_alone": (60, 66),
+    "lpe32_alone": (65, 71),
+    "mlp_late": (75, 80),
 }
 
 
@@ -54,17 +59,28 @@ def test_structure_and_spectrum(name, lecture_on):
 
 def test_cora_accuracies_are_in_their_bands(lecture_on):
     lecture = lecture_on("Cora")
-    demo.give_lecture(lecture, ["labels"])
     for key, (low, high) in BANDS.items():
         assert low <= 100 * lecture.result(key).accuracy().mean() <= high, key
     assert demo.two_hop_count(lecture.network).sum() == 86_332
     assert lecture.structure["homophily_by_chance"] == pytest.approx(0.170, abs=5e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "groups", "words"),
+    [("Cora", [810, 190], [20, 198]), ("CiteSeer", [703, 285], [32, 147])],
+)
+def test_the_evidence_for_the_reasons(name, groups, words, lecture_on):
+    lecture = lecture_on(name)
+    graph = lecture.graph
+    assert [g[graph.split.test].sum() for g in demo.among_their_own(graph.a, graph.y)] == groups
+    assert [np.median((x != 0).sum(axis=1)) for x in (graph.x, lecture.smoothed)] == words
+
+
 def test_citeseer_is_not_told_that_more_eigenvectors_help(lecture_on, capsys):
     lecture = lecture_on("CiteSeer")
     demo.give_lecture(lecture, ["lpe32"])
-    assert "LPE 32 does better" not in prose(capsys.readouterr().out)
+    said = prose(capsys.readouterr().out)
+    assert "it helps" not in said and "finer map gains" not in said
     blank = np.flatnonzero(lecture.graph.y < 0)
     in_a_split = np.concatenate([part for split in lecture.splits.values() for part in split])
     assert len(blank) == 15 and not np.isin(blank, in_a_split).any()

@@ -7,8 +7,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Smoke-run the lecture, which fetches Cora for the tests too
@@ -17,3 +17,17 @@ jobs:
           .venv/bin/pip install torch==2.13.0 -r requirements.txt
           .venv/bin/python cora_demo_stepwise.py --quick --dataset cora
       - run: bash .ci/run
+  smoke:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install -r requirements.txt
+      - run: python cora_demo_stepwise.py --quick --all --dataset cora --json report.json

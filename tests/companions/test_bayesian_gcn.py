@@ -65,14 +65,26 @@ def test_predictions_use_drawn_graphs_and_no_test_label():
     graph, plan = bayes.with_labels(checked(toy()), 5, 0), bayes.Schedule(10, 6, 4, 3, 5)
     assert np.bincount(graph.y[graph.split.train]).tolist() == [5, 5, 5]
     blind = graph._replace(y=np.where(np.isin(np.arange(120), graph.split.train), graph.y, 0))
-    _, averaged = bayes.predict(graph, plan, 0, bayesian=True)
+    _, averaged, drawn = bayes.predict(graph, plan, 0, bayesian=True)
+    assert (drawn != graph.a).nnz
     np.testing.assert_array_equal(averaged, bayes.predict(blind, plan, 0, bayesian=True)[1])
     np.testing.assert_allclose(averaged.sum(axis=1), 1, rtol=1e-5)
     assert not np.allclose(averaged, bayes.predict(graph, plan, 0, bayesian=False)[1])
 
 
-def test_the_claim_follows_the_verdicts():
-    won, tied = (demo.Comparison(0, 0, 0, verdict) for verdict in ("better", "within noise"))
-    assert "holds here" in bayes.claim({"a": (won, won)})
-    assert "holds in part" in bayes.claim({"a": (won, tied), "b": (tied, tied)})
-    assert "not borne out" in bayes.claim({"a": (tied, tied)})
+@pytest.mark.parametrize("bayesian", [False, True])
+def test_it_learns(bayesian):
+    graph = checked(toy())
+    found = bayes.predict(graph, bayes.Schedule(60, 20, 10, 10, 20), 0, bayesian)
+    assert np.mean((found.averaged.argmax(axis=1) == graph.y)[graph.split.test]) > 0.9
+
+
+def test_the_share_of_real_edges_equals_a_count(study, monkeypatch, figures):
+    graph = checked(toy())
+    drawn = demo.rewired(graph.a, 0.5, 0)
+    monkeypatch.setattr(bayes, "predict", lambda *_, **k: bayes.Prediction(None, None, drawn))
+    bayes.drawn_graphs(study, graph, None)
+    real, new = (set(zip(*a.nonzero())) for a in (graph.a, drawn))
+    assert study.facts["real_share"] == len(real & new) / len(new)
+    left, right = (ax.lines[0].get_xydata() for ax in figures["drawn_graph.png"].axes)
+    assert len(left) == 3 * len(real) / 2 and not np.array_equal(left, right, equal_nan=True)

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from torch_geometric.io import read_tu_data
 
 import cora_demo_stepwise as demo
-from companions import datasets
+from companions.common import datasets
 
 TEXTS = {
     "A": "1, 2\n2, 1\n3, 4\n4, 3\n",
@@ -38,7 +38,7 @@ def test_a_download_is_read_back(mirror, files):
             datasets.read_collection(files[0].parent, "T")
 
 
-@pytest.mark.parametrize("mode", ["sign-in page", "cut off", "stalled", "trickle"])
+@pytest.mark.parametrize("mode", ["sign-in page", "cut off", "stalled", "falls silent"])
 def test_a_bad_reply_is_not_kept(mode, mirror, files, tmp_path):
     mirror.mode = mode
     with pytest.raises(demo.Unreachable, match="T.zip did not give it"):

@@ -6,9 +6,10 @@ import pytest
 import torch
 from torch_geometric.nn import GINConv
 
+import cora_demo_stepwise as demo
 from companions import expressivity as ex
-from companions.datasets import Example
-from companions.graph_classifier import GraphGIN, Plan, batches, classify
+from companions.common.datasets import Example
+from companions.common.graph_classifier import GraphGIN, Plan, batches, classify
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -22,24 +23,20 @@ def test_cycle_counts_equal_networkx(seed):
 
 
 def test_the_gin_equals_ginconv_with_sum_pooling():
-    graphs, model = ex.molecules(3), GraphGIN(4, Plan(2, 5), [0])
-    ours = model.sums(batches(graphs, 8, 1)[0])[0]
+    graphs, model = ex.molecules(3), GraphGIN(4, Plan(2, 5))
+    ours = model.sums(batches(graphs, 8)[0])
     for graph, sums in zip(graphs, ours):
-        layers = [torch.tensor(graph.x).float()[None]]
+        layers = [torch.tensor(graph.x).float()]
         for mlp in model.mlps:
-            layers.append(
-                GINConv(mlp)(layers[-1], torch.tensor(np.array(graph.a.nonzero())).long())
-            )
-        torch.testing.assert_close(
-            sums, torch.cat(layers, dim=2)[0].sum(dim=0), atol=1e-4, rtol=1e-4
-        )
+            layers.append(mlp(GINConv(torch.nn.Identity())(layers[-1], demo.edge_index(graph.a))))
+        torch.testing.assert_close(sums, torch.cat(layers, dim=1).sum(dim=0), atol=1e-4, rtol=1e-4)
 
 
 def test_the_classifier_learns_and_never_reads_a_test_label():
     graphs = [g._replace(label=int(len(g.x) > 24)) for g in ex.molecules(150)]
     flipped = [g._replace(label=1 - g.label) for g in graphs[100:]]
     honest, spoiled = (
-        classify(graphs[:100], test, Plan(2, 8, 50, 30, 0.01), 2, lambda done: None).correct
+        classify(graphs[:100], test, Plan(2, 8, 50, 30, 0.01), [(0, print), (1, print)]).correct
         for test in (graphs[100:], flipped)
     )
     assert honest.mean() > 0.85

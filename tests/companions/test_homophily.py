@@ -3,15 +3,14 @@
 import networkx as nx
 import numpy as np
 import pytest
-import torch
 from helpers import checked, toy
-from torch_geometric.nn import PairNorm
 
+import cora_demo_stepwise as demo
 from companions import homophily
 
 
 def test_block_models_differ_in_homophily_alone():
-    graphs = {level: homophily.block_model(level) for level in (0.2, 0.8)}
+    graphs = {level: homophily.block_model(level) for level in (0, 0.2, 0.8)}
     assert (graphs[0.2].x != graphs[0.8].x).nnz == 0
     for level, graph in graphs.items():
         g = nx.from_scipy_sparse_array(graph.a)
@@ -38,11 +37,19 @@ def test_symmetric_smoothing_converges_to_the_root_of_the_degree():
     np.testing.assert_allclose(x, np.outer(root, root @ graph.x) / (root @ root), atol=1e-4)
 
 
-def test_the_controls_centre_and_rescale():
+def test_the_control_centres_and_rescales():
     x = checked(toy()).x
     restored = homophily.restored(1e-4 * x.toarray() + 1e-3, x)
     np.testing.assert_allclose(restored.mean(axis=0), 0, atol=1e-4)
     assert np.linalg.norm(restored) == pytest.approx(np.linalg.norm(x.toarray()), rel=1e-4)
-    h = torch.tensor(x.toarray())
-    expected = PairNorm(scale=6**0.5, eps=0)(h)
-    torch.testing.assert_close(homophily.recentred(torch.stack([9 * h + 1, h]))[0], expected)
+
+
+def test_pairnorm_lets_a_deep_gcn_learn(study):
+    graph = checked(toy(0.15, 0.03))
+    settings = demo.Settings(2, epochs=60, layers=16, width=16, dropout=0.1)
+    inputs = homophily.inputs(graph, "GCN")
+    plain, cured = (
+        study.train("", graph, inputs, settings, network).accuracy("train").mean()
+        for network in (demo.GCN, homophily.PairNormGCN)
+    )
+    assert plain < 0.7 and cured > 0.85

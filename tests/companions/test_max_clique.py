@@ -3,10 +3,9 @@
 import networkx as nx
 import numpy as np
 import pytest
-import torch
 
-from companions import datasets
 from companions import max_clique as clique
+from companions.common import datasets
 
 PATH = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
 
@@ -36,7 +35,7 @@ def test_the_path_by_hand():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_objective_never_falls(seed):
-    a, xs = clique.planted(40, 6, seed), [np.random.default_rng(seed).dirichlet(np.ones(40))]
+    a, xs = clique.planted(40, 6, seed)[0], [np.random.default_rng(seed).dirichlet(np.ones(40))]
     for _ in range(100):
         xs.append(clique.replicator(a, xs[-1], 1))
     assert np.diff([clique.objective(a, x) for x in xs]).min() > -1e-12
@@ -74,16 +73,50 @@ def test_find_clique_is_usually_optimal_on_imdb(real_data):
 
 
 def test_the_batched_steps_equal_one_graph_at_a_time():
-    graphs, model = [clique.planted(12, 4, 0), clique.ego_network(0)], clique.Starter([0, 1])
-    batch = clique.Batch(graphs, 2)
-    together = batch.objective_after(model(batch), 3)
-    for i, a in enumerate(graphs):
+    graphs = [clique.planted(12, 4, 0)[0], clique.ego_network(0)]
+    model = clique.Starter()
+    batch = clique.clique_batch(graphs)
+    together = clique.objective_after(model, 3, batch)
+    for a, start, found in zip(graphs, clique.learned_starts(model, batch), together):
         expected = list(nx.clustering(nx.from_numpy_array(a)).values())
         np.testing.assert_allclose(clique.node_features(a)[:, 1], expected)
-        for seed, start in enumerate(clique.learned_starts([model], a)):
-            alone = clique.objective(a, clique.replicator(a, start, 3))
-            assert (start.sum(), together[seed, i].item()) == pytest.approx((1, alone), rel=1e-5)
-    assert torch.autograd.grad(together.sum(), model.first.weight)[0].any()
+        alone = clique.objective(a, clique.replicator(a, start, 3))
+        assert (start.sum(), found.item()) == pytest.approx((1, alone), rel=1e-5)
+
+
+def test_training_raises_the_objective_on_graphs_held_out():
+    known, unseen = (
+        clique.clique_batch([clique.ego_network(s + i) for i in range(30)]) for s in (0, 30)
+    )
+    before, after = (
+        clique.objective_after(clique.train_starter(known, 1, epochs, 0, print), 1, unseen).mean()
+        for epochs in (1, 60)
+    )
+    assert after > before + 0.1
+
+
+def test_the_race_and_its_figure_follow_each_start(study):
+    graphs = [clique.planted(30, 6, seed)[0] for seed in range(12)]
+    clique.race(study, "set", graphs, {5: [clique.Starter()] * 2})
+    for steps in (1, 100):
+        expected = []
+        for a in graphs:
+            x = clique.replicator(a, clique.nudged(a.sum(axis=1), 1), steps)
+            largest = max(map(len, nx.find_cliques(nx.from_numpy_array(a))))
+            expected.append(len(clique.decode(a.__getitem__, x)) == largest)
+        assert study.scores[f"set/degree/{steps}"][1].tolist() == expected
+    lines = clique.contest_figure(study, ["set", "set"]).axes[0].containers
+    for line, start in zip(lines, ["even", "degree", 5], strict=True):
+        expected = [100 * study.mean(f"set/{start}/{steps}") for steps in (1, 3, 10, 50, 100)]
+        assert list(line[0].get_ydata()) == pytest.approx(expected)
+
+
+def test_the_showcase_is_called_solved_and_its_size_is_explained(study, figures, capsys):
+    clique.dynamics(study, [clique.planted(100, 12, 0)[0]])
+    said = " ".join(capsys.readouterr().out.split())
+    assert (
+        "one of those solved" in said and "13 nodes" in said and "larger than the planted" in said
+    )
 
 
 def test_copies_of_a_graph_are_dropped():

@@ -1,13 +1,15 @@
 """Smoke runs of every companion, with no data and with real data, and their mistakes."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 from helpers import ROOT, fits_a_projector, prose
 
-from companions import aggregation, bayesian_gcn, expressivity, homophily, max_clique, study
+from companions import aggregation, bayesian_gcn, expressivity, homophily, max_clique
+from companions.common import study
 
 NEEDS = {
     aggregation: ["CiteSeer"],
@@ -48,7 +50,11 @@ def test_with_no_network_it_runs_on_data_that_it_calls_generated(companion, mirr
 def test_on_real_data(companion, real_data, mirror, tmp_path, capsys):
     (folder,) = {real_data(name) for name in NEEDS[companion]}
     assert companion.main(options(mirror, folder, tmp_path)) == 0
-    assert set(NEEDS[companion]) <= set(check(capsys.readouterr().out, tmp_path)["datasets"])
+    said = capsys.readouterr().out
+    assert set(NEEDS[companion]) <= set(check(said, tmp_path)["datasets"])
+    assert "GENERATED" not in said and re.search(
+        r"tests the claims of .{5,70} \(\d{4}\)", prose(said)
+    )
     assert mirror.requests == []
 
 
@@ -71,5 +77,5 @@ def test_mistakes_exit_2_before_training(companion, mistake, cause, mirror, tmp_
 
 def test_a_missing_scikit_learn_is_explained(mirror, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(study, "find_spec", lambda name: None)
-    assert homophily.main(options(mirror, tmp_path, tmp_path)) == 2
+    assert expressivity.main(options(mirror, tmp_path, tmp_path)) == 2
     assert ".[companions]" in capsys.readouterr().err

@@ -6,9 +6,9 @@ import pytest
 from naive_tmd import naive_tmd
 from scipy.optimize import linear_sum_assignment
 
-from companions.datasets import Example
+from companions.common.datasets import Example
+from companions.common.tree_distance import best_matchings, distances
 from companions.expressivity import tree_movers_distance as tmd
-from companions.tree_distance import best_matchings, distances
 
 
 def random_graph(seed):
@@ -56,6 +56,16 @@ def test_all_pairs_at_once_equal_one_pair_at_a_time():
     table = distances(examples[:20], examples, 3)
     for i, j in np.random.default_rng(0).integers((20, 60), size=(40, 2)):
         assert table[i, j] == pytest.approx(naive_tmd(graphs[i], graphs[j], 3))
+
+
+def test_a_deep_distance_is_right_or_refused():
+    clique = nx.complete_graph(10)
+    more = nx.disjoint_union(clique, nx.empty_graph(1))
+    assert [tmd(clique, more, depth) for depth in (2, 6, 10)] == [1, 1, 1]
+    for depth in (14, 30, 400):
+        with pytest.raises(ValueError, match=f"at depth {depth}"):
+            tmd(clique, more, depth)
+    assert tmd(clique, nx.Graph(), 30) == pytest.approx(10 * (9**30 - 1) / 8)
 
 
 def test_bad_input_is_named():

@@ -1,0 +1,30 @@
+"""The lecture under a stand-in for Jupyter's kernel."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+from helpers import toy
+
+import cora_demo_stepwise as demo
+
+
+@pytest.fixture(autouse=True)
+def kernel(monkeypatch):
+    display = SimpleNamespace(Image=lambda data: data[1:4], display=print)
+    shell = SimpleNamespace(kernel=object())
+    ipython = SimpleNamespace(get_ipython=lambda: shell, display=display, version_info=(9, 0))
+    monkeypatch.setitem(sys.modules, "IPython", ipython)
+
+
+def test_a_figure_appears_where_it_is_saved(tmp_path, capsys):
+    demo.run_lecture(toy(), "overview,ego2", 1, tmp_path, epochs=1)
+    said = capsys.readouterr().out
+    assert said.index("Saved") < said.index("b'PNG'") < said.index("== ego2") and "\r" not in said
+
+
+def test_a_pause_waits_and_q_returns_what_there_is(tmp_path, monkeypatch):
+    answers = ["", "", "q"]
+    monkeypatch.setattr("builtins.input", lambda prompt: answers.pop(0))
+    report = demo.run_lecture(toy(), "ego2,labels", 1, tmp_path, epochs=1, pause=True)
+    assert not answers and not report["complete"] and report["results"]

@@ -1,0 +1,96 @@
+"""run_lecture with models of the caller's own."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from helpers import checked, prose, scores, toy, verdicts
+from torch import nn
+from torch_geometric.nn import GAT, GraphSAGE
+
+import cora_demo_stepwise as demo
+
+pytestmark = pytest.mark.usefixtures("figures")
+MODELS = {
+    "GraphSAGE": lambda features, classes: GraphSAGE(features, 16, 2, classes),
+    "lazy GAT": lambda features, classes: GAT(-1, 16, 2, classes),
+}
+
+
+class Copy(demo.GCN):
+    """The lecture's GCN behind PyG's signature. It draws from every source of randomness."""
+
+    def forward(self, x, edge_index):
+        random.random(), np.random.rand()
+        a = demo.a_hat(demo.adjacency(edge_index.numpy(), len(x)))
+        return super().forward(x, torch.tensor(a.toarray()))
+
+
+def test_a_model_gets_its_result_and_verdicts_whatever_only_says(tmp_path, capsys):
+    report = demo.run_lecture(toy(), "overview", 2, tmp_path, models=MODELS, epochs=30)
+    said = prose(capsys.readouterr().out)
+    for name in MODELS:
+        assert np.mean(scores(report)[name, "standard"]) > 0.85
+        assert verdicts(report)[name, "mlp", "standard"] == "better"
+        assert (name, "gcn", "standard") in verdicts(report)
+        assert f"{name} does better than the MLP, and " in said
+
+
+def test_it_stands_on_the_scoreboard_and_the_chart(tmp_path, capsys, figures):
+    demo.run_lecture(toy(), "summary", 1, tmp_path, models=MODELS, epochs=2)
+    assert "\n  GraphSAGE " in capsys.readouterr().out.split("== summary")[1]
+    ticks = figures["accuracy_summary.png"].axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks[-2:]] == list(MODELS)
+
+
+def test_it_has_the_same_loop_seeds_and_settings_and_leaves_the_random_state(tmp_path):
+    def state():
+        return (
+            random.getstate(),
+            np.hstack(np.random.get_state()[1:3]).tolist(),
+            torch.get_rng_state().tolist(),
+        )
+
+    settings = {"epochs": 6, "dropout": 0, "learning_rate": 0.03, "seed": 4}
+    models = {"copy": lambda *sizes: Copy(*sizes, demo.Settings(**settings))}
+    before = state()
+    found = scores(demo.run_lecture(toy(), "overview", 3, tmp_path, models=models, **settings))
+    assert found["copy", "standard"] == found["gcn", "standard"] and state() == before
+
+
+def test_it_shows_progress(tmp_path):
+    say = demo.Narrator(tmp_path)
+    ticks = []
+    say.progress = lambda task: lambda done: ticks.append((task, done))
+    demo.Lecture(checked(toy()), demo.Settings(2, epochs=2), say, MODELS).result("GraphSAGE")
+    assert ticks == [("GraphSAGE", done) for done in (0.25, 0.5, 0.75, 1)]
+
+
+SHARED = GraphSAGE(6, 4, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("models", "cause"),
+    [
+        ({"gcn": MODELS["GraphSAGE"]}, "'gcn' is already in use"),
+        ({"GCN": MODELS["GraphSAGE"]}, "'GCN' is already in use"),
+        ({"labels": MODELS["GraphSAGE"]}, "'labels' is already in use"),
+        ({"wide": lambda f, c: GraphSAGE(f, 64, 2)}, r"wrong shape: \[120, 64\].* is \[120, 3\]"),
+        ({"made": SHARED}, "makes a new nn.Module"),
+        ({"reused": lambda f, c: SHARED}, "makes a new nn.Module"),
+        ([nn.Linear], "models must be"),
+    ],
+)
+def test_mistakes_are_named_before_a_word_is_said(models, cause, tmp_path, capsys):
+    with pytest.raises(ValueError, match=cause):
+        demo.run_lecture(toy(), out_dir=tmp_path, models=models)
+    assert capsys.readouterr().out == ""
+
+
+def test_a_data_set_can_be_named(tmp_path, real_data):
+    for name, nodes in {"synthetic": 2708, " CiteSeer": 3327}.items():
+        report = demo.run_lecture(
+            name, "overview", out_dir=tmp_path, data_dir=real_data("CiteSeer")
+        )
+        assert (report["dataset"], report["structure"]["nodes"]) == (name.strip().lower(), nodes)
