@@ -307,7 +307,7 @@ def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> None
     say, losses = study.say, {model: log_loss(p, y) for model, p in probabilities.items()}
     say.header("Does it know when it is unsure?")
     say.narration(
-        "The models with 20 labels per class and the real edges, judged on their probabilities. Log "
+        "The models with 20 labels per class and real edges, judged on their probabilities. Log "
         "loss is -log of the probability of the right class; lower is better. Calibration error is "
         "the mean gap between confidence and accuracy. The third claim: better uncertainty."
     )

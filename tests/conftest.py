@@ -38,7 +38,7 @@ def figures(monkeypatch):
 @pytest.fixture(scope="session")
 def real_data():
     """A function from a data set's name to the folder that holds it. It skips if there is none."""
-    folder = demo.default_data_dir()
+    folder = demo.default_data_dir().resolve()
 
     def find(name, files="raw/*"):
         if not any((folder / name).glob(files)):
