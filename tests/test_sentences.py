@@ -145,6 +145,39 @@ def test_the_share_of_the_gap_runs_from_the_mlp_to_the_gcn(section, key, said):
     assert 15 < int(re.search(r"close (\d+)% \[", text)[1]) < 35
 
 
+def test_sentences_quote_the_right_numbers(said):
+    scores = {"mlp": 0, "gcn": 1, "mlp/random": 1, "gcn/random": 1}
+    text = prose(said("baselines", scores))
+    assert f"GCN gets {len(GRAPH.split.test)} test nodes right" in text and "happens to 0." in text
+    assert "take 100.0 points off the GCN's lead, while the MLP goes from 0% to 100%" in prose(
+        said("robustness", scores)
+    )
+    assert "gets 100% of the 60 labels right, and 0% of the test" in prose(
+        said("recap", {"noise_alone": 0})
+    )
+    assert "degree scores 0%" in prose(said("ladder", {"degree_alone": 0}))
+    assert "At epoch 2 it gets 0%" in prose(said("epochs", {"lpe8@2/train": 0}))
+
+
+@pytest.mark.parametrize(("hops", "hears"), [(1, 3), (3, 7)])
+def test_how_many_features_a_node_has_and_hears(hops, hears, said):
+    x = sp.eye(900, format="lil")
+    x[0, :5] = 1
+    ring = GRAPH._replace(x=sp.csr_array(x), a=matrix(nx.cycle_graph(900)))
+    assert f"has 1 features, and hears {hears} after {hops} hop" in prose(
+        said("sgc", {}, ring, hops=hops)
+    )
+
+
+def test_homophily_and_chance_are_quoted_in_their_places(said, figures):
+    cliques = checked(toy(1, 0))
+    assert "100.0%, against 33.3% if wired" in said("overview", {}, cliques)
+    assert (
+        figures["graph.png"].get_suptitle()
+        == "100% of the links stay within a class; by chance, 33% would"
+    )
+
+
 def test_rare_words_shout_when_z_scored(said):
     rare = GRAPH._replace(x=sp.csr_array(sp.eye(900, 6)))
     assert "from 1 to 30: the rarest" in prose(said("recap", {"zscored_words": 0.4}, rare))
