@@ -146,7 +146,8 @@ def test_dropout_drops_the_stated_share_and_keeps_the_mean():
 @pytest.mark.parametrize("key", ["gcn", "noise", "rewire50", "gcn_5"])
 def test_a_seeds_result_does_not_depend_on_the_other_seeds(key):
     def predictions(**seeds):
-        lecture = demo.Lecture(checked(toy()), demo.Settings(epochs=4, **seeds), demo.Narrator("."))
+        hard = checked(toy(0.05, 0.04))
+        lecture = demo.Lecture(hard, demo.Settings(epochs=4, **seeds), demo.Narrator("."))
         return [run.predictions.tobytes() for run in lecture.result(key).runs]
 
     many = predictions(seeds=4)
