@@ -46,9 +46,10 @@ def weighted(a: Matrix, normalization: str) -> Matrix:
 
 def loudness(a: Matrix, normalization: str, layers: int) -> Array:
     """What each node hears after so many layers, if every node starts by saying 1."""
+    mix = weighted(a, normalization)
     heard = np.ones(a.shape[0])
     for _ in range(layers):
-        heard = weighted(a, normalization) @ heard
+        heard = mix @ heard
     return heard
 
 

@@ -188,8 +188,8 @@ def predict(
 def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
     """Keep this many of each class's training labels. The test nodes stay the same."""
     nodes = np.random.default_rng([seed, 2]).permutation(graph.split.train)
-    kept = [nodes[graph.y[nodes] == c][:per_class] for c in range(len(graph.classes))]
-    return graph._replace(split=graph.split._replace(train=np.sort(np.concatenate(kept))))
+    kept = demo.first_per_class(nodes, graph.y, [per_class] * len(graph.classes))
+    return graph._replace(split=graph.split._replace(train=np.sort(kept)))
 
 
 def log_loss(probabilities: Array, y: Array) -> Array:
