@@ -9,12 +9,40 @@ import sys
 
 from helpers import ROOT
 
+import cora_demo_stepwise as demo
+
 SOURCE = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
 
 
 def test_inline_metadata_equals_the_requirements():
     inline = re.findall(r'^#     "(.+)",$', SOURCE.split("\n# ///\n")[0], re.MULTILINE)
     assert inline == (ROOT / "requirements.txt").read_text().split()
+
+
+def test_torch_and_pyg_have_upper_bounds():
+    for name in ("torch", "torch-geometric"):
+        assert re.search(f"^{name}>=.*,<", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+
+
+def test_it_runs_pasted_into_a_cell_under_a_torch_without_jit_script(mirror, tmp_path):
+    cell = (
+        "import gc, sys, torch; vars(torch.jit).pop('script', None); "
+        "sys.argv = ['ipykernel_launcher.py', '-f', 'kernel.json']; "
+        "exec(sys.stdin.buffer.read()); print('frozen:', gc.get_freeze_count() > 1000)"
+    )
+    source = SOURCE.replace(demo.PLANETOID, mirror.url).replace(
+        "epochs: int = 200", "epochs: int = 1"
+    )
+    env = os.environ | {"CORA_DEMO_DATA": str(tmp_path)}
+    run = subprocess.run(
+        [sys.executable, "-c", cell],
+        input=source.encode(),
+        cwd=tmp_path,
+        env=env,
+        capture_output=True,
+    )
+    assert (run.returncode, run.stderr) == (0, b"")
+    assert b"== summary" in run.stdout and b"frozen: False" in run.stdout
 
 
 def test_the_lecture_has_few_imports():

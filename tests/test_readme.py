@@ -76,6 +76,11 @@ def test_the_plan_covers_the_lecture_in_order():
     assert planned == demo.choose_sections([*demo.choose_sections(None), *planned])
 
 
+def test_the_workflow_runs_the_first_command_as_written():
+    first = re.search(r"```sh\n(.*)\n", README)[1]
+    assert f"run: {first}\n" in (ROOT / ".github/workflows/ci.yml").read_text()
+
+
 def test_ci_ends_with_the_test_command():
     last = (ROOT / ".ci" / "run").read_text().splitlines()[-1]
     assert f"```sh\n{last}\n```" in README

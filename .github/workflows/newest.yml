@@ -1,0 +1,23 @@
+name: Newest releases
+on:
+  schedule:
+    - cron: "17 5 * * 1"
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  unbounded:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.x"
+      - name: Install the requirements without their bounds
+        run: python -m pip install --upgrade $(sed 's/[<>=].*//' requirements.txt)
+      - name: The whole lecture, with nothing on standard error
+        run: python cora_demo_stepwise.py --all --dataset cora 2> errors.txt; code=$?; cat errors.txt; test $code = 0 -a ! -s errors.txt
+        shell: bash {0}
+      - name: Say whether the bounds can be raised
+        run: python -c "import torch_geometric" || echo "::notice::PyG does not import by itself under the newest torch"
