@@ -51,31 +51,36 @@ def real_data():
 
 @pytest.fixture
 def mirror():
-    """Serves `files` by name, well or badly according to `mode`."""
-    state = SimpleNamespace(files={}, mode="good", requests=[])
+    """Serves `files` by name, well or badly according to `mode`, or to `first` while it lasts."""
+    state = SimpleNamespace(files={}, mode="good", first=[], requests=[])
     finished = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
             body = state.files.get(self.path.rsplit("/", 1)[1])
-            if state.mode == "stalled":
+            mode = state.first.pop(0) if state.first else state.mode
+            if mode.startswith("busy"):
+                self.send_response(429)
+                self.send_header("Retry-After", "3600" if "hour" in mode else "1")
+                return self.end_headers()
+            if mode == "stalled":
                 return finished.wait(30)
-            if state.mode == "sign-in page":
+            if mode == "sign-in page":
                 body = b"<html>Welcome to the campus network</html>"
             if body is None:
                 return self.send_error(404)
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            if state.mode in ("trickle", "falls silent"):
+            if mode in ("trickle", "falls silent"):
                 step = len(body) // 6 + 1
                 for start in range(0, len(body), step):
                     self.wfile.write(body[start : start + step])
-                    if finished.wait(0.3 if state.mode == "trickle" else 30):
+                    if finished.wait(0.3 if mode == "trickle" else 30):
                         return
             else:
-                self.wfile.write(body[: len(body) // 2] if state.mode == "cut off" else body)
+                self.wfile.write(body[: len(body) // 2] if mode == "cut off" else body)
 
         def log_message(self, *args):
             pass

@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -200,4 +201,4 @@ def test_progress_shows_on_a_terminal_and_is_wiped(tmp_path, monkeypatch):
     say = demo.Narrator(tmp_path)
     say.progress("GCN")(0.5)
     say.text("done")
-    assert screen.getvalue().endswith("  GCN ... 50%\r\r" + " " * 13 + "\rdone\n")
+    assert re.fullmatch(r"(?s)\r  GCN: +0%.*\r +\rdone\n", screen.getvalue())

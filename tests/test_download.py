@@ -2,12 +2,9 @@
 
 import json
 import shutil
-import ssl
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
-import certifi
 import pytest
 from helpers import prose
 
@@ -17,7 +14,7 @@ import cora_demo_stepwise as demo
 @pytest.fixture
 def files(mirror, monkeypatch, tmp_path):
     """Where three made-up files, which the mirror has and the script trusts, belong."""
-    mirror.files = {f"ind.cora.{part}": part.encode() * 500 for part in ("x", "y", "graph")}
+    mirror.files = {f"ind.cora.{part}": part.encode() * 20_000 for part in ("x", "y", "graph")}
     sums = {name: sha256(content).hexdigest() for name, content in mirror.files.items()}
     monkeypatch.setattr(demo, "SHA256", sums)
     return [tmp_path / "Cora" / "raw" / name for name in sums]
@@ -37,12 +34,36 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
     assert {path.name: path.read_bytes() for path in files[0].parent.iterdir()} == mirror.files
 
 
-@pytest.mark.parametrize("mode", ["sign-in page", "cut off", "stalled", "falls silent"])
-def test_a_bad_reply_counts_as_unreachable_and_is_not_kept(mode, mirror, files, tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "cause"),
+    [
+        ("sign-in page", "sign-in page"),
+        ("cut off", "cut off"),
+        ("stalled", "timed out"),
+        ("falls silent", "timed out"),
+        ("busy for an hour", "try again in 3600 seconds"),
+    ],
+)
+def test_a_bad_reply_is_named_and_is_not_kept(mode, cause, mirror, files, tmp_path):
     mirror.mode = mode
-    with pytest.raises(demo.Unreachable, match="SHA-256|timed out"):
+    with pytest.raises(demo.Unreachable, match=cause):
         demo.download(files, mirror.url, 0.7, SAY)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("mishap", ["busy for a second", "cut off"])
+def test_one_mishap_costs_nothing(mishap, mirror, files):
+    mirror.first = [mishap]
+    demo.download(files, mirror.url, 5, SAY)
+    assert {path.name: path.read_bytes() for path in files} == mirror.files
+    assert len(mirror.requests) == 4
+
+
+def test_silence_is_not_waited_for_twice(mirror, files):
+    mirror.mode = "stalled"
+    with pytest.raises(demo.Unreachable):
+        demo.download(files, mirror.url, 0.2, SAY)
+    assert len(mirror.requests) == 1
 
 
 def test_a_slow_mirror_is_waited_for_with_progress(mirror, files):
@@ -57,25 +78,6 @@ def test_each_file_is_kept_as_it_completes(mirror, files):
     with pytest.raises(demo.Unreachable):
         demo.download(files, mirror.url, 5, SAY)
     assert sorted(files[0].parent.iterdir()) == files[:-1]
-
-
-def test_a_name_look_up_that_hangs_counts_as_silence(mirror, monkeypatch):
-    released = threading.Event()
-    monkeypatch.setattr(demo, "urlopen", lambda *args, **kwargs: released.wait(30))
-    with pytest.raises(TimeoutError):
-        demo.fetch(mirror.url, 0.2, print)
-    released.set()
-
-
-def test_certifis_certificates_are_trusted_where_the_system_has_none(mirror, files, monkeypatch):
-    empty = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    expected = ssl.create_default_context(cafile=certifi.where()).get_ca_certs()
-    used = []
-    urlopen = demo.urlopen
-    monkeypatch.setattr(ssl, "create_default_context", lambda: empty)
-    monkeypatch.setattr(demo, "urlopen", lambda url, **k: used.append(k["context"]) or urlopen(url))
-    demo.download(files[:1], mirror.url, 5, SAY)
-    assert used == [empty] and empty.get_ca_certs() == expected
 
 
 def test_a_cache_that_cannot_be_written_names_the_option(mirror, files, tmp_path, capsys):

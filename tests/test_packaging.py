@@ -51,7 +51,7 @@ def test_the_lecture_has_few_imports():
     modules += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
     outside = {module.split(".")[0] for module in modules} - sys.stdlib_module_names
     six = {"torch", "torch_geometric", "networkx", "scipy", "numpy", "matplotlib"}
-    assert outside == six | {"certifi"}
+    assert outside == six | {"requests", "tqdm"}
 
 
 def test_python_3_9_is_told_the_version_before_any_import():

@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -93,7 +92,7 @@ def download(name: str, files: list[Path], mirror: str, wait: float, tick: demo.
     try:
         with zipfile.ZipFile(io.BytesIO(demo.fetch(url, wait, tick, limit=10**9))) as members:
             contents = [members.read(f"{name}/{path.name}") for path in files]
-    except (OSError, HTTPException, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         why = f"{files[0].name} is not in {files[0].parent}, and {url} did not give it ({error})"
         raise demo.Unreachable(why) from error
     for path, content in zip(files, contents):
