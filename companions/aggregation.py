@@ -7,23 +7,27 @@ recurrent network, which is message passing on a path. Run `python -m companions
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from matplotlib.figure import Figure
 from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 
 import cora_demo_stepwise as demo
-from companions.common import datasets
+from companions.common import Array, Matrix, datasets
+from companions.common.claims import WORTH_CLAIMING, verdict
 from companions.common.drawing import draw
-from companions.common.study import Study, grouped, options, run
-from cora_demo_stepwise import PALETTE, Array, Graph, Matrix, Settings
+from companions.common.gin import GINLayer
+from companions.common.learning import descend, with_loops
+from companions.common.study import Study, options, run
+from cora_demo_stepwise import PALETTE, Graph, Lab, Result, Settings
 
-FIGURES = ["aggregation_stars.png", "aggregation.png"]
 PAPER = (
     "Xu et al. (2019): a sum tells apart neighbourhoods that a mean cannot. Their graph "
     "isomorphism network (GIN) meets the graph convolutional network (GCN)."
@@ -33,7 +37,7 @@ PAPER = (
 
 # With d = degree + 1, node u weighs v (a neighbour, or itself) by 1 / (d_u^p d_v^q).
 POWERS = {"symmetric": (0.5, 0.5), "row": (1, 0), "column": (0, 1), "none": (0, 0)}
-NAMES = {"none": "plain sum", "gin": "GIN"}
+NAMES = {"none": "plain sum", "gin": "GIN", "mlp": "no edges"}
 CHOICES = [("raw", 5e-4), ("raw", 5e-2), ("scaled", 5e-4)]  # the words, and the weight decay
 
 
@@ -41,7 +45,7 @@ def weighted(a: Matrix, normalization: str) -> Matrix:
     """D^-p (A + I) D^-q."""
     d = a.sum(axis=1) + 1
     left, right = (sp.diags_array(d**-power) for power in POWERS[normalization])
-    return (left @ (a + demo.identity(len(d))) @ right).tocsr()
+    return (left @ with_loops(a) @ right).tocsr()
 
 
 def loudness(a: Matrix, normalization: str, layers: int) -> Array:
@@ -54,52 +58,41 @@ def loudness(a: Matrix, normalization: str, layers: int) -> Array:
 
 
 class GIN(nn.Module):
-    """h <- MLP((A + I) h + eps h), with eps learned. The MLP's first product commutes with the
-    sum, and doing it first sends a few numbers along each edge in place of thousands of words.
-    """
+    """GIN layers, with the GCN's ReLU and dropout between them."""
 
     def __init__(self, features: int, classes: int, settings: Settings):
         super().__init__()
-        w = settings.width
-        hidden = [w] * (settings.layers - 1)
-        self.firsts = nn.ModuleList(nn.Linear(n, w, bias=False) for n in [features, *hidden])
-        self.seconds = nn.ModuleList(nn.Linear(w, n) for n in [*hidden, classes])
-        self.bias = nn.Parameter(torch.zeros(settings.layers, w))
-        self.eps = nn.Parameter(torch.zeros(settings.layers))
+        hidden = [settings.width] * (settings.layers - 1)
+        shapes = zip([features, *hidden], [*hidden, classes])
+        self.layers = nn.ModuleList(GINLayer(i, settings.width, o) for i, o in shapes)
         self.dropout = demo.Dropout(settings.dropout)
-        for name, weights in self.named_parameters():  # the same start as the GCN's
-            (nn.init.xavier_uniform_ if name.endswith("weight") else nn.init.zeros_)(weights)
 
     def forward(self, h: Tensor, a_plus_i: Tensor) -> Tensor:
-        for n, (first, second) in enumerate(zip(self.firsts, self.seconds)):
-            if n:
-                h = self.dropout(h.relu())
-            h = first(h)
-            h = a_plus_i @ h + self.eps[n] * h + self.bias[n]
-            h = second(h.relu())
-        return h
+        *hidden_layers, last_layer = self.layers
+        for layer in hidden_layers:
+            h = self.dropout(layer(h, a_plus_i).relu())
+        return last_layer(h, a_plus_i)
 
 
-def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> None:
+def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> str:
     """Try every choice with two seeds; the best on the validation nodes gets the other seeds."""
+    key = f"{method}_{settings.layers}"
     name = NAMES.get(method, method)
-    network = GIN if method == "gin" else demo.GCN
-    a = weighted(graph.a, "none" if method == "gin" else method)
+    build = partial(GIN if method == "gin" else demo.GCN, settings=settings)
+    a = None if method == "mlp" else weighted(graph.a, "none" if method == "gin" else method)
     words = {"raw": graph.x, "scaled": datasets.row_normalized(graph.x)}
 
-    def attempt(choice: tuple[str, float], seeds: range) -> demo.Result:
-        chosen = replace(settings, seed=seeds[0], seeds=len(seeds), weight_decay=choice[1])
-        return study.train(name, graph, demo.operands(words[choice[0]], a), chosen, network)
+    def attempt(choice: tuple[str, float], seed: int, seeds: int) -> Result:
+        lab = Lab(graph, replace(settings, seed=seed, seeds=seeds, weight_decay=choice[1]))
+        return lab.train(key, name, words[choice[0]], a, build=build)
 
-    tried = {choice: attempt(choice, settings.each_seed[:2]) for choice in CHOICES}
-    best = max(CHOICES, key=lambda choice: tried[choice].accuracy("val").mean())
-    runs = list(tried[best].runs)
-    if settings.seeds > 2:
-        runs += attempt(best, settings.each_seed[2:]).runs
-    key = f"{method}_{settings.layers}"
-    study.show_trained(key, name, demo.Result(runs, graph))
+    first = min(2, settings.seeds)
+    tried = {choice: attempt(choice, 0, first) for choice in CHOICES}
+    best = max(CHOICES, key=lambda choice: tried[choice].score("val"))
+    runs = [*tried[best].runs, *attempt(best, first, settings.seeds - first).runs]
+    study.keep_trained(replace(tried[best], runs=runs))
     study.results[key]["choice"] = best
-    study.say.detail("chosen: {} words, weight decay {}".format(*best))
+    return key
 
 
 # ==== A recurrent network is message passing ======================================================
@@ -146,6 +139,16 @@ class Bag(nn.Sequential):
         return super().forward(tokens.sum(dim=0))
 
 
+class Positions(nn.Linear):
+    """The simplest model that sees the order: one weight for each symbol in each place."""
+
+    def __init__(self) -> None:
+        super().__init__(LENGTH * SYMBOLS, 2)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return super().forward(tokens.transpose(0, 1).flatten(1))
+
+
 def sequences(n: int) -> tuple[Tensor, Array]:
     """Distinct sequences, each with one A and one B among fillers; the label is 'A comes first'."""
     rng = np.random.default_rng(0)
@@ -168,65 +171,64 @@ def gap_to_torch_rnn(model: PathRNN, tokens: Tensor) -> float:
 
 def normalizations(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
-    say.header("Four ways to weigh a neighbour")
-    say.narration(
-        "With d = degree + 1, node u weighs v by 1/sqrt(d_u d_v) (symmetric), 1/d_u (row: a mean), "
-        f"1/d_v (column) or 1 (a plain sum). On {graph.name}, each gets width {settings.width} and "
-        f"the same {len(CHOICES)} choices: raw words with a weak or a strong weight decay, or each "
-        "paper's words scaled to sum to 1. Validation accuracy, over two seeds, decides."
+    say.section("weights", "Four ways to weigh a neighbour")
+    say.slide("Four ways to weigh a neighbour")
+    say.narration("With d = degree + 1, node u weighs its neighbour v by:")
+    say.fact("symmetric", "1 / sqrt(d_u d_v)")
+    say.fact("row", "1 / d_u, which is a mean")
+    say.fact("column", "1 / d_v")
+    say.fact("plain sum", "1")
+    say.text(
+        f"On {graph.name}, each gets width {settings.width} and the same choices: raw words with a "
+        "weak or a strong weight decay, or words scaled to sum to 1. Validation decides."
     )
-    found: dict[str, dict[str, demo.Comparison]] = {name: {} for name in POWERS}
     for depth in depths:
-        say.text(f"With {depth} layers:")
+        say.slide(f"With {depth} layers")
         say.ask("Will any of the four stand out?")
-        for name in POWERS:
-            fair_trial(study, graph, name, replace(settings, layers=depth))
-            if name != "symmetric":
-                comparison = study.versus(f"{name}_{depth}", f"symmetric_{depth}")
-                found[name][f"at {depth} layers"] = comparison
-    summed, calm = (loudness(graph.a, name, depths[-1]) for name in ("none", "symmetric"))
-    reason = "The network copes with that here."
-    if found["none"][f"at {depths[-1]} layers"].verdict == "worse":
-        reason = "Likely no one set of weights suits both, and that is why the sum fails."
-    say.insight(
-        f"Against symmetric weights, row is {grouped(found['row'])}. Column is "
-        f"{grouped(found['column'])}. The plain sum is {grouped(found['none'])}. If every node "
-        f"says 1, then after {depths[-1]} layers none hears more than {calm.max():.1f} under "
-        f"symmetric weights. A sum grows with every layer: a typical node hears "
-        f"{np.median(summed):,.0f}, and a hub {summed.max():,.0f}. {reason}"
-    )
+        deep = replace(settings, layers=depth)
+        methods = [*POWERS, "mlp"] if depth == depths[0] else POWERS
+        symmetric, *others = [fair_trial(study, graph, method, deep) for method in methods]
+        study.show(symmetric)
+        for key in others:
+            study.show(key, symmetric)
+        summed = study.lead(f"none_{depth}", symmetric)
+        loud = loudness(graph.a, "none", depth)
+        calm = loudness(graph.a, "symmetric", depth)
+        finding = f"At {depth} layers, leaving the weights out {summed.effect}"
+        study.conclude(
+            finding, "A plain sum grows with every layer, and most at hubs", summed.worse
+        )
+        say.reason(
+            f"If all nodes say 1, a typical one sums up {np.median(loud):,.0f}, and a hub "
+            f"{loud.max():,.0f}. With symmetric weights none hears over {calm.max():.1f}."
+        )
 
 
 def gin(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
-    say.header("A sum can count, and a mean cannot")
-    say.narration(
-        "Two stars, with 2 leaves and with 4. Every node says 1. What does the centre hear, "
-        "itself included?"
-    )
+    say.section("gin", "A sum can count, and a mean cannot")
     study.facts["star_centres"] = heard = star_centres()
-    for way, (small, large) in heard.items():
-        say.fact(way, f"{small:.0f} and {large:.0f}")
-    say.figure(FIGURES[0], stars_figure(heard))
-    say.text(
-        "GIN is built on that sum, with a small network in each layer. It gets the same choices."
-    )
+    say.figure("aggregation_stars.png", stars_figure(heard))
+    say.slide("GIN is built on that sum")
+    say.narration("It has a small network in each layer, and gets the same choices as the GCN.")
     say.ask("Does the more expressive model win?")
-    gcn = {}
+    rows = [["layers", "GCN", "GIN", "GIN's lead"]]
     for depth in depths:
-        say.text(f"With {depth} layers:")
-        fair_trial(study, graph, "gin", replace(settings, layers=depth))
-        gcn[f"at {depth} layers"] = study.versus(f"gin_{depth}", f"symmetric_{depth}")
-        study.versus(f"gin_{depth}", f"none_{depth}")
-    moral = "Counting brings no gain here, likely because a topic does not hang on a count."
-    if any(comparison.verdict == "better" for comparison in gcn.values()):
-        moral = "Counting pays off here, likely because the size of a neighbourhood is telling."
+        key = fair_trial(study, graph, "gin", replace(settings, layers=depth))
+        lead = study.lead(key, f"symmetric_{depth}")
+        study.lead(key, f"none_{depth}")
+        rows.append([f"{depth}", study.cell(f"symmetric_{depth}"), study.cell(key), f"{lead}"])
+    say.table(rows)
+    shallow = study.lead(f"gin_{depths[0]}", f"symmetric_{depths[0]}")
+    beyond_sum = study.lead(f"gin_{depths[0]}", f"none_{depths[0]}")
+    study.conclude(
+        f"The claim that counting helps to name a topic {verdict(shallow)}",
+        "GIN pays the price of a plain sum, and wins none of it back",
+        shallow.worse and beyond_sum.high < WORTH_CLAIMING,
+    )
     deepest = study.mean(f"gin_{depths[-1]}", "train")
-    if deepest < demo.FITTED:
-        moral += (
-            f" At {depths[-1]} layers it fits only {deepest:.0%} of its labels: its sums grow too."
-        )
-    say.insight(f"Against the GCN's symmetric weights, GIN is {grouped(gcn)}. {moral}")
+    say.reason(f"At {depths[-1]} layers it fits {deepest:.0%} of its training labels.")
+    say.figure("aggregation.png", figure(study, graph, depths))
 
 
 def star_centres() -> dict[str, list[float]]:
@@ -238,39 +240,44 @@ def star_centres() -> dict[str, list[float]]:
 def recurrence(study: Study, settings: Settings) -> None:
     say = study.say
     tokens, y = sequences(1000)
-    say.header("A recurrent network is message passing on a path")
+    say.section("rnn", "A recurrent network is message passing on a path")
+    say.slide("Message passing on a path")
     say.narration(
         f"Generated sequences of {LENGTH} symbols hold one A and one B. Which comes first? On a "
-        "path, tokens pass their state one step a round towards a master node, which applies one "
-        "shared cell. The control sums all tokens at once. 500 sequences train; 500 others test."
+        "path, tokens move one step a round towards a master node, which applies one shared cell. "
+        "500 sequences train, and 500 others test."
     )
-    say.ask("What will the sum score?")
+    say.ask("What will a sum of all the tokens score?")
     gaps = []
-    for key, label, network in (("bag", "sum of tokens", Bag), ("path", "path to master", PathRNN)):
+    networks: dict[str, Any] = {"bag": Bag, "path": PathRNN, "positions": Positions}
+    labels = {"bag": "sum of tokens", "path": "path", "positions": "linear, by place"}
+
+    def loss(model: nn.Module, batch: Tensor) -> Tensor:
+        return F.cross_entropy(model(batch), torch.tensor(y[:500]))
+
+    for key, network in networks.items():
         correct = []
-        for seed, tick in say.each(settings.each_seed, label):
+        for seed in demo.progress(labels[key], range(settings.seeds)):
             with demo.seeded(seed):
                 model = network()
-            for epoch in demo.fit(model, [tokens[:, :500]], np.arange(500), y[:500], settings):
-                tick(epoch / settings.epochs)
-            correct.append(demo.predict(model, [tokens[:, 500:]]) == y[500:])
+                descend(model, partial(loss, model), [tokens[:, :500]], settings)
+            correct.append(model(tokens[:, 500:]).argmax(dim=1).numpy() == y[500:])
             if isinstance(model, PathRNN):
                 gaps.append(gap_to_torch_rnn(model, tokens))
-        study.record(key, label, np.array(correct, float))
-        study.show(key)
-    order = study.versus("path", "bag")
+        study.record(key, labels[key], np.array(correct, float))
+    study.show("bag")
+    study.show("path", "bag")
+    study.show("positions", "path")
     study.facts["gap_to_torch_rnn"] = max(gaps)
-    same = "the same network" if max(gaps) < 1e-4 else "not the same network"
-    say.insight(
-        f"The path {order} the sum. A sum is the same in any order, while the path delivers one "
-        f"token at a time. Given its weights, torch.nn.RNN's last state differs by at most "
-        f"{max(gaps):.1e}: it is {same}."
-    )
+    order = study.lead("path", "bag")
+    reason = "A sum is the same in any order, while a path delivers one token at a time"
+    study.conclude(f"The path {order.versus('the sum')}", reason, order.better)
+    if max(gaps) < 1e-4:
+        say.reason("Given the same weights, torch.nn.RNN ends in the same state as the master.")
 
 
-@matplotlib.rc_context(demo.STYLE)
 def stars_figure(heard: dict[str, list[float]]) -> Figure:
-    slide = demo.slide("A sum can count, and a mean cannot", "Every node says 1.")
+    slide = demo.canvas("A sum can count, and a mean cannot", "Every node says 1.")
     for ax, leaves, mean, total in zip(slide.subplots(1, 2), (2, 4), heard["mean"], heard["sum"]):
         places = nx.circular_layout(range(1, leaves + 1)) | {0: (0, 0)}
         colours = [PALETTE[1]] + [PALETTE[4]] * leaves
@@ -280,22 +287,18 @@ def stars_figure(heard: dict[str, list[float]]) -> Figure:
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def figure(study: Study, graph: Graph, depths: Sequence[int]) -> Figure:
-    slide = demo.slide("Does it matter how neighbours are combined?", study.caption(graph.name))
-    left, right = slide.subplots(1, 2, width_ratios=[2.6, 1])
+    slide = demo.canvas("Five ways to combine neighbours, by depth", f"On {graph.name}.")
+    ax = slide.subplots()
     for i, (name, marker) in enumerate(zip([*POWERS, "gin"], "os^D*")):
         means, spreads = study.curve([f"{name}_{depth}" for depth in depths])
         places = np.arange(len(depths)) + 0.12 * (i - 2)
-        style = {"color": PALETTE[i if name in POWERS else 6], "markersize": 15, "capsize": 6}
-        left.errorbar(places, means, spreads, fmt=marker, label=NAMES.get(name, name), **style)
-    left.set_xticks(range(len(depths)), [f"{depth} layers" for depth in depths])
-    left.set(title="Naming topics", ylabel="Test accuracy (%), ± 1 SD")
-    left.legend(loc="lower left")
-    means, spreads = study.curve(["bag", "path"])
-    bars = right.bar(["Sum", "Path"], means, yerr=spreads, color=[demo.GREY, PALETTE[4]])
-    right.bar_label(bars, fmt="%.1f", label_type="center", weight="bold")
-    right.set(title="Is A before B?\n(generated data)", ylim=(0, 105))
+        style: Any = {"color": PALETTE[i if name in POWERS else 6], "markersize": 18, "capsize": 6}
+        ax.errorbar(places, means, spreads, fmt=marker, label=NAMES.get(name, name), **style)
+    ax.axhline(100 * study.mean(f"mlp_{depths[0]}"), color="black", ls="--", label="no edges")
+    ax.set_xticks(range(len(depths)), [f"{depth} layers" for depth in depths])
+    ax.set_ylabel("Test accuracy (%), ± 1 SD")
+    ax.legend(loc="lower left", ncols=2)
     return slide
 
 
@@ -310,7 +313,6 @@ def script(study: Study) -> None:
     normalizations(study, graph, settings, depths)
     gin(study, graph, settings, depths)
     recurrence(study, replace(settings, weight_decay=0.0))
-    study.say.figure(FIGURES[1], figure(study, graph, depths))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -318,7 +320,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     about = "try 2, N and 2N layers (default: 3)"
     parser.add_argument("--layers", type=int, default=3, metavar="N", help=about)
     parser.add_argument("--width", type=int, default=15, metavar="N", help="default: 15")
-    return run(parser, argv, script, FIGURES, PAPER)
+    return run("aggregation", parser, argv, script, PAPER)
 
 
 if __name__ == "__main__":

@@ -7,25 +7,27 @@ averages the predictions. Run `python -m companions.bayesian_gcn`.
 
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 import scipy.sparse as sp
 import torch
+import torch.nn.functional as F
 from matplotlib.figure import Figure
+from torch import Tensor
 
 import cora_demo_stepwise as demo
-from companions.common import datasets
-from companions.common.study import Study, grouped, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Comparison, Graph, Matrix
+from companions.common import Array, Matrix, datasets
+from companions.common.claims import grouped, verdict
+from companions.common.study import Study, options, run
+from cora_demo_stepwise import PALETTE, Graph
 
-FIGURES = ["drawn_graph.png", "bayesian_gcn.png"]
 PAPER = (
     "Zhang, Pal, Coates and Üstebay (2019): a graph convolutional network (GCN) that doubts its "
     "edges needs fewer labels, bears wrong edges better, and knows when it is unsure."
 )
-MODELS = {"gcn": "GCN", "dropout": "GCN, dropout averaged", "bayesian": "Bayesian GCN"}
+MODELS = {"none": "no edges", "gcn": "GCN", "dropout": "dropout only", "bayesian": "Bayesian GCN"}
 DELTA = 1e-4  # the chance of a link between different communities
 RHO = 1e-3  # the rate of the Gamma prior on phi and theta
 
@@ -134,11 +136,7 @@ def random_pairs(nodes: Array, chance: float, rng: np.random.Generator) -> Array
     return nodes[np.array([i[i < j], j[i < j]])]
 
 
-# ==== The three models ============================================================================
-
-
-class RedrawnGCN(demo.GCN):
-    """The lecture's model. As a class of its own, it sees the whole graph, which may change."""
+# ==== The models ==================================================================================
 
 
 class Prediction(NamedTuple):
@@ -147,49 +145,50 @@ class Prediction(NamedTuple):
     a: Matrix  # the last graph that it learned from
 
 
-def predict(
-    graph: Graph, plan: Schedule, seed: int, bayesian: bool, tick: demo.Progress = lambda done: None
-) -> Prediction:
+def predict(graph: Graph, plan: Schedule, seed: int, bayesian: bool) -> Prediction:
     """With `bayesian`, the later epochs see graphs drawn from the block model. Without it they
     see the observed graph, and everything else is the same.
     """
     rng = np.random.default_rng([seed, 1])
     epochs = plan.observed + plan.drawn
     settings = demo.Settings(epochs=epochs, width=16, dropout=0.5, weight_decay=0)
-    x = datasets.row_normalized(graph.x)
+    x = demo.tensor(datasets.row_normalized(graph.x), dense_up_to=0)
+    rows = torch.tensor(graph.split.train)
+    labels = torch.tensor(graph.y[graph.split.train])
     with demo.seeded(seed):
-        model = RedrawnGCN(x.shape[1], len(graph.classes), settings)
+        model = demo.GCN(x.shape[1], len(graph.classes), settings)
     first = next(model.parameters())
     first.register_hook(lambda gradient: gradient + 5e-4 * first.detach())  # decay, here only
 
-    def softmax(inputs: Sequence[Any], dropout: bool) -> Array:
-        with torch.no_grad():
-            logits = model.train(dropout)(*inputs)
+    @torch.no_grad()
+    def softmax(mix: Tensor, dropout: bool) -> Array:
+        logits = model.train(dropout)(x, mix)
         model.train()
         return logits.softmax(dim=1).numpy()
 
+    def loss() -> Tensor:
+        return F.cross_entropy(model(x, mix)[rows], labels)
+
     a = graph.a
-    observed = demo.operands(x, demo.a_hat(a))
-    inputs = list(observed)
+    mix = observed = demo.tensor(demo.a_hat(a), dense_up_to=0)
     samples = []
-    for epoch in demo.fit(model, inputs, graph.split.train, graph.y[graph.split.train], settings):
-        tick(epoch / epochs)
+    for epoch in demo.fit(model, loss, settings):
         if epoch > epochs - plan.averaged:
-            samples.append(softmax(inputs, dropout=True))
+            samples.append(softmax(mix, dropout=True))
         if bayesian and plan.observed <= epoch < epochs:
             if (epoch - plan.observed) % plan.refit == 0:
                 blocks = BlockModel(graph.a, softmax(observed, dropout=False))
                 blocks.fit(plan.steps, plan.non_edges, rng)
             a = blocks.draw(rng)
-            inputs[:] = demo.operands(x, demo.a_hat(a))  # for the next epoch
+            mix = demo.tensor(demo.a_hat(a), dense_up_to=0)  # for the next epoch
     return Prediction(softmax(observed, dropout=False), np.mean(samples, axis=0), a)
 
 
 def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
     """Keep this many of each class's training labels. The test nodes stay the same."""
     nodes = np.random.default_rng([seed, 2]).permutation(graph.split.train)
-    kept = demo.first_per_class(nodes, graph.y, [per_class] * len(graph.classes))
-    return graph._replace(split=graph.split._replace(train=np.sort(kept)))
+    kept = [nodes[graph.y[nodes] == c][:per_class] for c in range(len(graph.classes))]
+    return replace(graph, split=graph.split._replace(train=np.sort(np.concatenate(kept))))
 
 
 def log_loss(probabilities: Array, y: Array) -> Array:
@@ -197,13 +196,27 @@ def log_loss(probabilities: Array, y: Array) -> Array:
     return -np.log(np.maximum(probabilities[:, np.arange(len(y)), y].astype(float), 1e-12))
 
 
-def reliability(probabilities: Array, y: Array) -> tuple[Array, Array]:
-    """Mean confidence and accuracy in ten equal groups, from least to most confident."""
+def by_confidence(probabilities: Array, y: Array) -> tuple[Array, Array, list[Array]]:
+    """Each node's confidence, whether it is right, and ten equal groups from least to most sure."""
     confidence = probabilities.max(axis=-1)
     right = probabilities.argmax(axis=-1) == y
-    groups = np.array_split(confidence.argsort(kind="stable"), 10)
+    return confidence, right, np.array_split(confidence.argsort(kind="stable"), 10)
+
+
+def reliability(probabilities: Array, y: Array) -> tuple[Array, Array]:
+    """The mean confidence and the accuracy of each of those groups."""
+    confidence, right, groups = by_confidence(probabilities, y)
     sure, accurate = np.transpose([(confidence[g].mean(), right[g].mean()) for g in groups])
     return sure, accurate
+
+
+def miscalibration(probabilities: Array, y: Array) -> Array:
+    """Each node's part in the calibration error, which is their mean: so it has an interval."""
+    confidence, right, groups = by_confidence(probabilities, y)
+    gaps = right - confidence.astype(float)
+    for group in groups:
+        gaps[group] *= np.sign(gaps[group].mean())
+    return gaps
 
 
 # ==== The lecture =================================================================================
@@ -211,189 +224,198 @@ def reliability(probabilities: Array, y: Array) -> tuple[Array, Array]:
 
 def contest(
     study: Study, graph: Graph, plan: Schedule, per_class: int, rewired: int
-) -> tuple[dict[str, Array], Comparison, Comparison]:
-    """The three models' test probabilities; the Bayesian GCN against the GCN and the control."""
-    runs: dict[str, list[Array]] = {model: [] for model in MODELS}
+) -> dict[str, Array]:
+    """Show the four models in one condition, and return their test probabilities."""
+    keys = {model: f"{model}_{per_class}_{rewired}" for model in MODELS}
+    keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
+    runs: dict[str, list[Array]] = {m: [] for m in MODELS if keys[m] not in study.results}
     test = graph.split.test
-    for seed in range(study.seeds):
-        noisy = graph._replace(a=demo.rewired(graph.a, rewired / 100, seed))
-        task = with_labels(noisy, per_class, seed)
-        tick = study.say.progress(f"seed {seed + 1} of {study.seeds}")
-        last, averaged, _ = predict(task, plan, seed, bayesian=False, tick=tick)
-        _, drawn, _ = predict(task, plan, seed, bayesian=True, tick=tick)
-        for model, p in zip(MODELS, (last, averaged, drawn)):
-            runs[model].append(p[test])
+    for seed in demo.progress("training", range(study.seeds)):
+        task = with_labels(graph, per_class, seed)
+        if "none" in runs:
+            alone = predict(replace(task, a=Matrix(graph.a.shape)), plan, seed, bayesian=False)
+            runs["none"].append(alone.last[test])
+        task = replace(task, a=demo.rewired(graph.a, rewired / 100, seed))
+        plain = predict(task, plan, seed, bayesian=False)
+        runs["gcn"].append(plain.last[test])
+        runs["dropout"].append(plain.averaged[test])
+        runs["bayesian"].append(predict(task, plan, seed, bayesian=True).averaged[test])
     probabilities = {model: np.array(p) for model, p in runs.items()}
-    gcn, control, bayesian = keys = [f"{model}_{per_class}_{rewired}" for model in MODELS]
-    for key, label, p in zip(keys, MODELS.values(), probabilities.values()):
+    for model, p in probabilities.items():
         losses = log_loss(p, graph.y[test]).mean(axis=1).tolist()
-        study.record(key, label, 1.0 * (p.argmax(axis=2) == graph.y[test]), log_loss=losses)
-        study.show(key)
-    return probabilities, study.versus(bayesian, gcn), study.versus(bayesian, control)
+        correct = 1.0 * (p.argmax(axis=2) == graph.y[test])
+        study.record(keys[model], MODELS[model], correct, log_loss=losses)
+    *rivals, bayesian = keys.values()
+    for rival in rivals:
+        study.show(rival)
+    study.show(bayesian, *rivals)
+    conclude(study, keys)
+    return probabilities
 
 
-def claim(outcomes: dict[str, tuple[Comparison, Comparison]], gain: str, no_gain: str) -> str:
-    """Does 'better than a GCN' hold in these conditions, and do the drawn graphs get the credit?"""
-    wins = [name for name, (gcn, _) in outcomes.items() if gcn.verdict == "better"]
-    earned = [name for name, (_, control) in outcomes.items() if control.verdict == "better"]
-    holds = "holds in part" if wins else "is not borne out"
-    if len(wins) == len(outcomes):
-        holds = "holds"
-    details = grouped({name: gcn for name, (gcn, _) in outcomes.items()})
-    credit = f"add nothing clear to dropout: likely {no_gain}"
-    if earned:
-        credit = f"add to dropout alone {listed(earned)}: likely {gain}"
-    return f"The claim {holds} here. Against the GCN: {details}. The drawn graphs {credit}."
+def conclude(study: Study, keys: dict[str, str]) -> None:
+    """Doubt pays only if it beats both trusting the edges and throwing them away."""
+    gcn, none, dropout = (study.lead(keys["bayesian"], keys[m]) for m in ("gcn", "none", "dropout"))
+    if study.lead(keys["none"], keys["gcn"]).better:
+        finding = f"Doubting them {none.versus('dropping them')}"
+        study.conclude(finding, "These edges do harm, and the communities start from them", True)
+    else:
+        reason = "The drawn graphs add something that averaging over dropout does not"
+        pays = gcn.better and none.better and dropout.better
+        study.conclude(f"Doubting the edges {gcn.effect}", reason, pays)
+    if gcn.better and not none.better:
+        study.say.reason("It beats the GCN, but not the same network with no edges at all.")
+
+
+def claim(study: Study, conditions: dict[str, tuple[int, int]]) -> str:
+    """The verdict in each condition, against the stronger of the two simple rivals."""
+    verdicts = {}
+    for name, (per_class, rewired) in conditions.items():
+        rival = max([f"gcn_{per_class}_{rewired}", f"none_{per_class}_0"], key=study.mean)
+        verdicts[name] = verdict(study.lead(f"bayesian_{per_class}_{rewired}", rival))
+    return f"Against the better of a GCN and no edges, it {grouped(verdicts)}."
 
 
 def drawn_graphs(study: Study, graph: Graph, plan: Schedule) -> None:
     say = study.say
-    say.header("The observed graph is one draw")
+    say.section("draws", "The observed graph is one draw")
+    say.slide("The observed graph is one draw")
     say.narration(
         "A block model puts nodes in communities, and links each pair at random: with one chance "
         "inside a community, and a tiny one across. The Bayesian GCN starts the communities from a "
-        f"GCN's predictions, fits them to {graph.name}'s edges, and draws new graphs from that."
+        f"GCN's predictions, fits them to the edges of {graph.name}, and draws new graphs."
     )
     say.ask("How many of a drawn graph's edges will be real ones?")
-    drawn = predict(graph, plan, 0, bayesian=True, tick=say.progress("fitting")).a
+    drawn = predict(graph, plan, 0, bayesian=True).a
     study.facts["real_share"] = real = (drawn * graph.a).nnz / max(drawn.nnz, 1)
     say.fact("observed", f"{graph.a.nnz // 2:,} edges")
     say.fact("drawn", f"{drawn.nnz // 2:,} edges, of which {real:.1%} are real")
-    say.insight(
-        f"{real:.1%} of the drawn edges are real, because the block model remembers who belongs "
-        "together, and not who cites whom. In a drawn graph, a paper hears random members of its "
-        "community."
-    )
-    say.figure(FIGURES[0], drawn_figure(graph, drawn, real))
+    say.insight("A block model remembers who belongs together, and not who cites whom")
+    say.reason("In a drawn graph, a paper hears random members of its community.")
+    say.figure("drawn_graph.png", drawn_figure(graph, drawn, real))
 
 
 def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) -> dict[str, Array]:
     say = study.say
-    outcomes = {}
-    say.header("Few labels")
-    say.narration(
-        f"All models get {plan.observed + plan.drawn} epochs. The Bayesian GCN spends the last "
-        f"{plan.drawn} on drawn graphs, and averages its last {plan.averaged} predictions with "
-        "dropout on. The control averages in the same way, but keeps the observed graph. Each seed "
-        "draws its own training labels. The first claim: better than a GCN when labels are few."
-    )
+    say.section("labels", "The first claim: it needs fewer labels")
+    say.slide("One network, four ways")
+    say.narration(f"All get {plan.observed + plan.drawn} epochs. Each seed draws its own labels.")
+    say.fact("no edges", "never sees the graph")
+    say.fact("GCN", "trusts the observed graph")
+    say.fact("dropout only", f"also averages its last {plan.averaged} answers, with dropout on")
+    say.fact("Bayesian GCN", f"also spends its last {plan.drawn} epochs on drawn graphs")
     for n in counts:
-        say.text(f"With {n} labels per class:")
+        say.slide(f"With {n} labels per class")
         say.ask("Can made-up graphs beat the real one?")
-        probabilities, gcn, control = contest(study, graph, plan, n, 0)
-        outcomes[f"with {n} labels"] = gcn, control
-    gain = "a drawn graph carries each label to far-off members of its community"
-    say.insight(claim(outcomes, gain, "the real edges carry the labels far enough"))
+        probabilities = contest(study, graph, plan, n, 0)
     return probabilities
 
 
 def noisy_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -> None:
     say = study.say
-    outcomes = {}
-    say.header("Wrong edges")
-    say.narration(
-        "Back to 20 labels per class, but each seed rewires some edges at random, keeping degrees. "
-        "The second claim: better than a GCN when edges are noisy."
-    )
+    say.section("noise", "The second claim: it bears wrong edges better")
     for share in shares:
-        say.text(f"With {share}% of the edges rewired:")
+        say.slide(f"With {share}% of the edges rewired")
+        say.narration("Back to 20 labels per class. Rewiring keeps every degree.")
         say.ask("Does doubting the edges pay now?")
-        outcomes[f"at {share}% rewired"] = contest(study, graph, plan, 20, share)[1:]
-    gain = "communities survive errors that single edges don't"
-    say.insight(claim(outcomes, gain, "communities that start from a misled GCN are misled too"))
+        contest(study, graph, plan, 20, share)
 
 
-def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> None:
-    say, losses = study.say, {model: log_loss(p, y) for model, p in probabilities.items()}
-    say.header("Does it know when it is unsure?")
+def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
+    """Returns the verdict on the claim."""
+    say = study.say
+    say.section("doubt", "The third claim: it knows when it is unsure")
+    say.slide("Judged on their probabilities, with the real edges")
     say.narration(
-        "The models with 20 labels per class and real edges, judged on their probabilities. Log "
-        "loss is -log of the probability of the right class; lower is better. Calibration error is "
-        "the mean gap between confidence and accuracy. The third claim: better uncertainty."
+        "Log loss is -log of the probability of the truth. Calibration error is the mean gap "
+        "between confidence and accuracy. Lower is better."
     )
     say.ask("Which model's probabilities would you bet on?")
-    say.text(f"{'model':<24}{'log loss':>18}{'confidence':>16}{'calibration error':>20}")
-    for model, p in probabilities.items():
-        loss, sure = losses[model].mean(axis=1), demo.percent(p.max(axis=2).mean(axis=1))
-        errors = np.array([np.abs(np.subtract(*reliability(one, y))).mean() for one in p])
-        study.results[f"{model}_20_0"]["calibration_error"] = errors.tolist()
-        shown = f"{loss.mean():.3f}" + (f" +/- {demo.spread(loss):.3f}" if len(p) > 1 else "")
-        say.write(f"{MODELS[model]:<24}{shown:>18}{sure:>16}{demo.percent(errors):>20}")
+    losses = {model: log_loss(p, y) for model, p in probabilities.items()}
+    errors = {m: np.array([miscalibration(p, y) for p in ps]) for m, ps in probabilities.items()}
+    rows = [["", "log loss x 100", "calibration error"]]
+    for model in ("gcn", "dropout", "bayesian"):
+        study.results[f"{model}_20_0"]["calibration_error"] = errors[model].mean(axis=1).tolist()
+        cells = [demo.percent(costs[model].mean(axis=1)) for costs in (losses, errors)]
+        rows.append([MODELS[model], *cells])
+    say.table(rows)
     saved = {}
-    for other in ("gcn", "dropout"):
-        c = demo.compare(-losses["bayesian"], -losses[other])
-        saved[other] = study.keep("bayesian_log_loss", f"{other}_log_loss", c)
-        gain = demo.interval(c, scale=1, digits=3)
-        say.detail(f"log loss saved against {MODELS[other]}: {gain}, {c.verdict}")
-    miss = {m: 100 * np.mean(study.results[f"{m}_20_0"]["calibration_error"]) for m in MODELS}
-    bold = {model: np.sum(losses[model] > -np.log(0.05), axis=1).mean() for model in MODELS}
-    holds = saved["gcn"].choose("holds", "fails", "is not borne out")
-    say.insight(
-        f"On log loss the Bayesian GCN {saved['gcn']} the GCN, so by that measure the claim "
-        f"{holds} here. It {saved['dropout']} dropout alone. Calibration error is another "
-        f"measure: {miss['bayesian']:.1f} points, against the GCN's {miss['gcn']:.1f}. They need "
-        "not agree, because log loss punishes each confident mistake, and the Bayesian GCN makes "
-        f"{bold['bayesian']:.0f} where the GCN makes {bold['gcn']:.0f} (under 5% on the truth)."
+    for measure, costs in {"log_loss": losses, "calibration_error": errors}.items():
+        for other in ("dropout", "gcn"):
+            lead = demo.compare(-costs["bayesian"], -costs[other])
+            saved[measure] = study.keep(f"bayesian_{measure}", f"{other}_{measure}", lead)
+        say.lead(f"{measure.replace('_', ' ')} saved against the GCN", saved[measure])
+    verdicts = {f"on {measure.replace('_', ' ')}": verdict(lead) for measure, lead in saved.items()}
+    bold = {model: np.sum(losses[model] > -np.log(0.05), axis=1).mean() for model in losses}
+    finding = f"The claim {grouped(verdicts)}"
+    if {"holds", "fails"} == set(verdicts.values()):
+        finding = f"So its uncertainty is mixed. {finding}"
+    bolder = probabilities["bayesian"].max(axis=2).mean() > probabilities["gcn"].max(axis=2).mean()
+    study.conclude(
+        finding,
+        "It is bolder: nearer to its accuracy on average, and more often badly wrong",
+        bolder and saved["calibration_error"].better and bold["bayesian"] > bold["gcn"],
     )
+    ours, theirs = bold["bayesian"], bold["gcn"]
+    say.reason(f"It gives the truth under 5% on {ours:.0f} papers; the GCN, on {theirs:.0f}.")
+    return f"It {grouped(verdicts)}."
 
 
-@matplotlib.rc_context(demo.STYLE)
 def drawn_figure(graph: Graph, drawn: Matrix, real: float) -> Figure:
-    where = demo.map_of(graph.a)
+    where = graph.map
     caption = f"{graph.name}: the same {len(where.nodes):,} papers in the same places, by topic."
-    slide = demo.slide(f"{real:.1%} of the drawn edges are real ones", caption)
+    slide = demo.canvas(f"{real:.1%} of the drawn edges are real ones", caption)
     graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
-    colours = demo.class_colours(len(graph.classes))[graph.y]
     for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):
-        demo.paint(ax, where._replace(a=a), colours, name, size=0.6)
+        where._replace(a=a).paint(ax, graph.colours[graph.y], name, size=0.6)
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def figure(
     study: Study, graph: Graph, counts: list[int], shares: list[int], final: dict[str, Array]
 ) -> Figure:
-    slide = demo.slide(f"What if the edges are wrong? {study.caption(graph.name)}")
+    slide = demo.canvas("The three claims, against their simple rivals", f"On {graph.name}.")
     labels, noise, diagram = slide.subplots(1, 3)
-    diagram.plot([0, 100], [0, 100], "k:", label="Perfect calibration")
-    for (model, name), colour, marker in zip(MODELS.items(), PALETTE, ("o-", "s--", "D-")):
+    diagram.plot([0, 100], [0, 100], "k:")
+    for (model, name), colour, marker in zip(MODELS.items(), PALETTE, ("^:", "o-", "s--", "D-")):
         style = {"fmt": marker, "color": colour, "linewidth": 3, "markersize": 10, "capsize": 5}
         labels.errorbar(counts, *study.curve([f"{model}_{n}_0" for n in counts]), **style)
-        noise.errorbar(
-            [0, *shares], *study.curve([f"{model}_20_{s}" for s in (0, *shares)]), **style
-        )
+        keys = [f"{model}_20_{0 if model == 'none' else share}" for share in (0, *shares)]
+        noise.errorbar([0, *shares], *study.curve(keys), **style)
         curves = 100 * np.array([reliability(p, graph.y[graph.split.test]) for p in final[model]])
-        spreads = [demo.spread(group) for group in curves[:, 1].T]
-        diagram.errorbar(*curves.mean(axis=0), spreads, label=name, **style)
+        diagram.errorbar(*curves.mean(axis=0), label=name, **style)
     accuracy = "Test accuracy (%), ± 1 SD"
     labels.set(title="Few labels", xlabel="Labels per class", xticks=counts, ylabel=accuracy)
     noise.set(title="Wrong edges", xlabel="Edges rewired (%)", xticks=[0, *shares])
     diagram.set(title="Reliability", xlabel="Confidence (%)")
-    slide.legend(loc="outside lower center", ncols=4, columnspacing=1)
+    slide.legend(loc="outside right center")
     return slide
 
 
 def script(study: Study) -> None:
+    say = study.say
     graph = datasets.citations(study, "Cora")
     plan = study.size(Schedule(40, 10, 6, 5, 10), Schedule(), Schedule(non_edges=0.01))
     counts = study.size([5, 20], [5, 10, 20], [5, 10, 20])
-    shares = study.size([50], [50], [25, 50, 75])
+    shares = study.size([75], [50, 75], [25, 50, 75])
     if not study.args.full:
-        study.say.text(
-            f"This is smaller than the published study: a step of the fit samples "
-            f"{plan.non_edges:.1%} of the non-edges. --full samples the published 1%, and "
-            "tries more levels of noise."
-        )
+        say.note(f"A step of the fit samples {plan.non_edges:.1%} of the non-edges; --full, 1%.")
     drawn_graphs(study, graph, plan)
     final = few_labels(study, graph, plan, counts)
     noisy_edges(study, graph, plan, shares)
-    calibration(study, final, graph.y[graph.split.test])
-    study.say.figure(FIGURES[1], figure(study, graph, counts, shares, final))
+    doubt = calibration(study, final, graph.y[graph.split.test])
+    say.section("verdicts", "The three claims")
+    say.figure("bayesian_gcn.png", figure(study, graph, counts, shares, final))
+    say.slide("The verdict on each claim")
+    say.narration("A claim is not borne out where the interval excludes a gain of 2 points.")
+    say.fact("few labels", claim(study, {f"with {n}": (n, 0) for n in counts}))
+    say.fact("wrong edges", claim(study, {f"at {share}%": (20, share) for share in shares}))
+    say.fact("uncertainty", doubt)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("What if the edges are wrong?", ["cora", "citeseer"], full=True)
-    return run(parser, argv, script, FIGURES, PAPER)
+    return run("bayesian-gcn", parser, argv, script, PAPER)
 
 
 if __name__ == "__main__":

@@ -9,26 +9,27 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import matplotlib
 import networkx as nx
 import numpy as np
 from matplotlib.figure import Figure
 
 import cora_demo_stepwise as demo
-from companions.common import datasets
+from companions.common import Array, datasets
+from companions.common.claims import WORTH_CLAIMING, grouped, verdict
 from companions.common.datasets import Example
 from companions.common.drawing import draw
 from companions.common.graph_classifier import Outcome, Plan, classify
-from companions.common.study import Study, grouped, options, run
-from companions.common.tree_distance import distances, tree_movers_distance
-from cora_demo_stepwise import PALETTE, Array, Comparison
+from companions.common.study import Study, options, run
+from companions.common.tree_distance import distances, nearest_distances, tree_movers_distance
+from cora_demo_stepwise import PALETTE, Comparison
 
-FIGURES = ["expressivity_cycles.png", "expressivity_distance.png", "ring_and_triangles.png"]
 PAPER = (
     "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026): a graph neural network (GNN) that can "
     "tell more graphs apart may generalize worse. Ours is a graph isomorphism network (GIN)."
 )
 QUANTILES = (0.15, 0.3, 0.5, 0.75, 1.0)
+# The effects that the paper reports: counts to 4 over counts to 7; the nearest graphs over all.
+CLAIMED = {"cycles": 0.013, "Mutagenicity": 0.05, "PROTEINS": 0.015}
 
 
 class Size(NamedTuple):
@@ -38,16 +39,16 @@ class Size(NamedTuple):
     counted: int = 3000  # graphs that are labelled by their cycles
     plotted: int = 100  # of those, in each MDS plot
     clustered: int = 500  # graphs that are labelled by clustering
-    real: int | None = None  # graphs of each real set; None is all
     held_out: float = 0.1
+    real: tuple[int, int] | None = None  # training and test graphs of a real set; None is all
 
     @property
     def depth(self) -> int:
         return self.plan.layers + 1  # T layers see trees of depth T + 1
 
 
-DEFAULT = Size(Plan(2, 16, 64, 30, 0.01), 900, 50, 300, 800, 1 / 3)
-QUICK = Size(Plan(2, 8, 64, 2, 0.01), 60, 10, 30, 60, 1 / 3)
+DEFAULT = Size(Plan(2, 16, 64, 30, 0.01), 1000, 50, 500, 1 / 2, (533, 1200))
+QUICK = Size(Plan(2, 8, 64, 2, 0.01), 60, 10, 30, 1 / 2, (40, 40))
 
 # ==== Graphs, cycles and labels ===================================================================
 
@@ -120,12 +121,16 @@ def molecules(n: int) -> list[Example]:
 # ==== Distances and errors ========================================================================
 
 
-def flat_map(study: Study, graphs: Sequence[Example], depth: int) -> Array:
+def flat_map(graphs: Sequence[Example], depth: int) -> Array:
     """[graphs, 2]: points whose distances come close to the TMDs (metric MDS)."""
     from sklearn.manifold import smacof
 
-    d = distances(graphs, graphs, depth, study.say.progress("measuring distances"))
-    return smacof((d + d.T) / 2, n_init=2, random_state=0, normalized_stress=False, eps=1e-6)[0]
+    d = np.zeros((len(graphs), len(graphs)))
+    for i in range(0, len(graphs), 100):  # the upper half is enough
+        d[i : i + 100, i:] = distances(graphs[i : i + 100], graphs[i:], depth)
+    return smacof(np.maximum(d, d.T), n_init=2, random_state=0, normalized_stress=False, eps=1e-6)[
+        0
+    ]
 
 
 def near_against_far(correct: Array, near: Array) -> Comparison:
@@ -135,6 +140,17 @@ def near_against_far(correct: Array, near: Array) -> Comparison:
     """
     weights = np.where(near, 1 / near.mean(), -1 / (1 - near.mean()))
     return demo.compare(weights * (correct - correct.mean()), np.zeros_like(correct))
+
+
+def lower_half(values: Array, groups: Sequence[Array]) -> Array:
+    """A mask of the graphs with the lower values in their group."""
+    chosen = [some[values[some].argsort(kind="stable")[: len(some) // 2]] for some in groups]
+    return np.isin(np.arange(len(values)), np.concatenate(chosen))
+
+
+def of_like_size(sizes: Array) -> list[Array]:
+    """Groups of about ten graphs, whose numbers of nodes are nearly the same."""
+    return np.array_split(sizes.argsort(kind="stable"), max(1, len(sizes) // 10))
 
 
 def error_bound(xi: float, train: Sequence[Example], plan: Plan, squared_weights: float) -> float:
@@ -150,84 +166,107 @@ def error_bound(xi: float, train: Sequence[Example], plan: Plan, squared_weights
 # ==== The lecture =================================================================================
 
 
-def compete(
-    study: Study, size: Size, key: str, name: str, graphs: Sequence[Example], labels: Array
-) -> Outcome:
-    """Train a GIN on these graphs and labels, and show how it does on those held out."""
+Parts = tuple[list[Example], list[Example]]  # to train on, and to test on
+
+
+def labelled(graphs: Sequence[Example], labels: Array, share: float) -> Parts:
     train, test = (
-        [graphs[i]._replace(label=int(labels[i])) for i in part]
-        for part in hold_out(labels, size.held_out)
+        [graphs[i]._replace(label=int(labels[i])) for i in part] for part in hold_out(labels, share)
     )
-    outcome = classify(train, test, size.plan, study.say.each(range(study.seeds), name))
+    return train, test
+
+
+def compete(study: Study, size: Size, key: str, name: str, parts: Parts) -> Outcome:
+    """Train a GIN, and record how it does on the graphs that are held out."""
+    outcome = classify(*parts, size.plan, demo.progress(name, range(study.seeds)))
     study.record(key, name, outcome.correct, train=outcome.train.tolist())
-    study.show(key, f"train {100 * outcome.train.mean():.1f}")
     return outcome
+
+
+def linear(study: Study, key: str, name: str, parts: Parts) -> None:
+    """The simplest rival: logistic regression on the number of edges and the sums of features."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    known, unknown = ([[g.a.nnz, *g.x.sum(axis=0)] for g in part] for part in parts)
+    model = make_pipeline(StandardScaler(), LogisticRegression(C=100, max_iter=5000))
+    model.fit(known, [g.label for g in parts[0]])
+    correct = model.predict(unknown) == [g.label for g in parts[1]]
+    study.record(key, name, np.tile(1.0 * correct, (study.seeds, 1)))
 
 
 def the_distance(study: Study) -> None:
     say = study.say
     ring = nx.cycle_graph(6)
     triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
-    say.header("What a GNN can tell apart")
+    say.section("trees", "What a GNN can tell apart")
+    say.slide("A GNN sees the tree of walks from each node")
     say.narration(
-        "A GNN sees the tree of walks that starts at each node. The Tree Mover's Distance (TMD) "
-        "is the least cost of turning one graph's trees into another's. Take a ring of six nodes, "
-        "and two triangles; then tell each node how many triangles it is in."
+        "The Tree Mover's Distance (TMD) is the least cost of turning one graph's trees into "
+        "another's. Take a ring of six nodes, and two triangles. Then tell each node how many "
+        "triangles it is in."
     )
     say.ask("How far apart are they?")
     plain = tree_movers_distance(ring, triangles, depth=3)
     for g in (ring, triangles):
         nx.set_node_attributes(g, {v: [1, n] for v, n in nx.triangles(g).items()}, "x")
     counted = tree_movers_distance(ring, triangles, depth=3)
-    say.insight(
-        f"Their TMD is {plain:.0f} with no counts, because every node has two neighbours, and so "
-        f"the same tree. With counts it is {counted:.0f}. The model can now express more, but a "
-        "test graph may end up further from everything that it was trained on."
-    )
-    say.figure(FIGURES[2], rings_figure(ring, triangles, plain, counted))
+    say.fact("no counts", f"{plain:.0f}")
+    say.fact("with counts", f"{counted:.0f}")
+    say.insight("Every node has two neighbours, and so the same tree, until we count")
+    say.reason("Now a model can express more, but a test graph may be further from all it knows.")
+    say.figure("ring_and_triangles.png", rings_figure(ring, triangles, plain, counted))
 
 
 def cycle_labels(study: Study, size: Size) -> None:
     say = study.say
     graphs = random_graphs(size.counted, 35, 55)
     rng = np.random.default_rng(0)
-    say.header("Labels from cycle counts")
+    say.section("cycles", "Labels from cycle counts")
+    say.slide("Labels from cycle counts")
     say.narration(
-        f"{len(graphs):,} random graphs. A cycle basis is a smallest set of cycles from which all "
-        "others can be put together. The label says whether NetworkX's cycle basis "
-        "has at least the median number of 3- and 4-cycles. A GIN gets, for each node, the basis "
-        "cycles through it up to some length. The control counts all true 3- and 4-cycles. "
-        "The claim: counts up to 4 do best, and longer ones generalize worse."
+        "A cycle basis is a smallest set of cycles from which all others can be put together. Each "
+        f"of {len(graphs):,} random graphs is labelled by whether NetworkX's basis has many 3- and "
+        "4-cycles. A GIN gets, for each node, the basis cycles through it, up to some length."
     )
+    say.text("The claim: counts up to 4 do best, and longer ones generalize worse.")
+    say.slide("Counts of longer and longer cycles")
     say.ask("Can more information hurt?")
     totals = np.array([short_cycles(basis_counts(g)) for g in graphs])
     labels = totals >= np.median(totals)
     encoded = encodings(graphs, (3, 4, 7))
-    gains = {}
-    for name, examples in encoded.items():
-        compete(study, size, f"cycles/{name}", name, examples, labels)
-        if name != "no counts":
-            gains[name] = study.versus(f"cycles/{name}", "cycles/no counts")
-        if name in ("basis to 7", "true to 4"):
-            gains[name] = study.versus(f"cycles/{name}", "cycles/basis to 4")
+    parts = {name: labelled(some, labels, size.held_out) for name, some in encoded.items()}
+    for name in parts:
+        compete(study, size, f"cycles/{name}", name, parts[name])
+    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"])
+    best = "cycles/basis to 4"
+    study.show("cycles/no counts")
+    study.show("cycles/basis to 3", "cycles/no counts")
+    study.show(best, "cycles/no counts")
+    study.show("cycles/basis to 7", best)
+    longer = verdict(study.lead(best, "cycles/basis to 7"), CLAIMED["cycles"])
+    reason = "The counts to 4 add up to the label, so longer ones have nothing to add"
+    study.conclude(f"The claim that longer counts hurt {longer}", reason, longer != "fails")
+    say.reason(f"The paper reports a loss of {100 * CLAIMED['cycles']:g} points.")
+
+    say.slide("Two controls")
+    say.narration("One counts all true cycles. The other is a linear model on the summed counts.")
+    study.show(best)
+    say.ask("Does the GIN need the basis? Does the basis need a GIN?")
+    study.show("cycles/true to 4", best)
+    study.show("cycles/linear", best)
+    study.lead("cycles/true to 4", "cycles/no counts")
     again = np.array([short_cycles(basis_counts(renumbered(g, rng))) for g in graphs])
     study.facts["labels_flipped"] = flipped = np.mean((again >= np.median(totals)) != labels)
-    holds = gains["basis to 7"].choose("fails", "holds", "is not borne out")
-    longer = gains["basis to 7"].choose(
-        "likely they help to count the short ones",
-        "likely they only give it accidents to learn",
-        "likely the network learns to ignore them",
+    study.conclude(
+        f"Just adding up the counts {study.lead('cycles/linear', best).versus('the GIN')}",
+        "The basis knows something that true cycles cannot: the order of the nodes",
+        study.lead("cycles/true to 4", best).worse and flipped > 0,
     )
-    say.insight(
-        f"The basis counts to 4 add up to the label, and counting them {gains['basis to 4']} no "
-        f"counts. The claim that longer ones hurt {holds} here: {longer}. The control "
-        f"{gains['true to 4']} the basis counts, which know something that true cycles cannot: "
-        f"the node order. Renumbering the nodes flips {flipped:.0%} of the labels."
-    )
-    maps = {
-        name: flat_map(study, some[: size.plotted], size.depth) for name, some in encoded.items()
-    }
-    say.figure(FIGURES[0], cycles_figure(study, maps, labels[: size.plotted]))
+    say.reason(f"Renumbering the nodes flips {flipped:.0%} of the labels.")
+    maps = {name: flat_map(some[: size.plotted], size.depth) for name, some in encoded.items()}
+    say.figure("expressivity_cycles.png", cycles_figure(maps, labels[: size.plotted]))
 
 
 def cluster_labels(study: Study, size: Size) -> None:
@@ -235,158 +274,162 @@ def cluster_labels(study: Study, size: Size) -> None:
 
     say = study.say
     encoded = encodings(random_graphs(size.clustered, 15, 35), (3, 4, 5, 7))
-    say.header("Labels from the distance itself")
+    del encoded["true to 4"]
+    say.section("clusters", "Labels from the distance itself")
+    say.slide("Labels from the distance itself")
     say.narration(
-        f"{size.clustered} smaller generated graphs. Their TMDs, with counts up to length 5, are "
-        "laid out in 2-D and split into two clusters: those are the labels. The claim: the "
-        "encoding that made the labels wins."
+        f"The TMDs of {size.clustered} graphs, with counts to 5, are laid out in 2-D and split "
+        "into two clusters. The claim: that encoding wins."
     )
     say.ask("Which encoding wins?")
-    matching = "basis to 5"
-    points = flat_map(study, encoded[matching], size.depth)
+    points = flat_map(encoded["basis to 5"], size.depth)
     labels = KMeans(2, n_init=10, random_state=0).fit_predict(points)
-    compete(study, size, f"clusters/{matching}", matching, encoded[matching], labels)
-    rivals = {}
-    for name in (name for name in encoded if name not in (matching, "true to 4")):
-        compete(study, size, f"clusters/{name}", name, encoded[name], labels)
-        rivals[f"with '{name}'"] = study.versus(f"clusters/{name}", f"clusters/{matching}")
-    edges = np.array([g.a.nnz for g in encoded[matching]])
-    train, test = hold_out(labels, size.held_out)
-    rules = np.array([(edges > cut) == side for cut in np.unique(edges) for side in (True, False)])
-    rule = rules[(rules == labels)[:, train].mean(axis=1).argmax()]
-    correct = np.tile(1.0 * (rule == labels)[test], (study.seeds, 1))
-    study.record("clusters/edges", "edge count alone", correct)
-    study.show("clusters/edges")
-    simple = study.versus("clusters/edges", f"clusters/{matching}")
-    found = {comparison.verdict for comparison in rivals.values()}
-    holds = "fails" if "better" in found else "holds" if found == {"worse"} else "is not borne out"
-    reason = "the clusters are mostly about size, which every encoding sees"
-    if simple.verdict == "worse":
-        reason = "the clusters are about more than size"
-    say.insight(
-        f"The claim {holds} here. Against the matching encoding, the GIN is {grouped(rivals)}. "
-        f"One threshold on the number of edges {simple} that encoding, so likely {reason}."
+    parts = {name: labelled(some, labels, size.held_out) for name, some in encoded.items()}
+    for name in parts:
+        compete(study, size, f"clusters/{name}", name, parts[name])
+    linear(study, "clusters/edges", "size alone", parts["no counts"])
+    matching = "clusters/basis to 5"
+    rivals = [f"clusters/{name}" for name in parts if name != "basis to 5"]
+    study.show(matching)
+    for rival in [*rivals, "clusters/edges"]:
+        study.show(rival, matching)
+    strongest = max(rivals, key=study.mean)
+    study.conclude(
+        f"The claim {verdict(study.lead(matching, strongest))}",
+        "The clusters are mostly about size, which every encoding sees",
+        study.mean("clusters/edges") > max(0.9, 1 - labels.mean(), labels.mean()),
     )
+
+
+def real_parts(size: Size, pool: Sequence[Example]) -> Parts:
+    labels = np.array([g.label for g in pool])
+    if size.real is None:
+        return labelled(pool, labels, size.held_out)
+    train, test = labelled(pool, labels, 1 - size.real[0] / len(pool))
+    return train, test[: size.real[1]]
 
 
 def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) -> None:
     say = study.say
-    graphs = [pool[i] for i in np.random.default_rng(0).permutation(len(pool))[: size.real]]
-    labels = np.array([g.label for g in graphs])
-    train, test = ([graphs[i] for i in part] for part in hold_out(labels, size.held_out))
-    say.header(f"Far from the training set: {name}")
+    train, test = real_parts(size, pool)
+    say.section(name.split()[-1].lower(), "Far from the training set")
+    say.slide(f"{name}: does a GIN earn its keep?")
     say.narration(
-        f"{len(train):,} graphs train a GIN, and {len(test):,} test it, sorted by TMD to the "
-        "nearest training graph. The baseline is the same network with every edge removed. "
-        "The claim: accuracy falls with distance. The paper's error bound is a ceiling on how far "
-        "the error rate can rise, from training graphs to test graphs within some distance."
+        f"{len(train):,} graphs train it, and {len(test):,} test it. Its rivals are the same "
+        "network with no edges, and a linear model that counts edges and kinds of node."
     )
-    say.ask("Are nearer graphs easier?")
-    bare = [g._replace(a=0 * g.a) for g in graphs]
-    baseline = compete(study, size, f"{name}/no edges", "no edges", bare, labels)
-    gin = compete(study, size, f"{name}/gin", "GIN", graphs, labels)
-    edges = study.versus(f"{name}/gin", f"{name}/no edges")
-    nearest = distances(test, train, size.depth, say.progress("measuring distances")).min(axis=1)
-    order, rows = nearest.argsort(kind="stable"), []
-    say.text(f"{'nearest':<8}{'TMD up to':>12}{'GIN':>18}{'no edges':>18}{'error bound':>16}")
+    say.ask("Which wins?")
+    bare_train, bare_test = ([g._replace(a=0 * g.a) for g in part] for part in (train, test))
+    compete(study, size, f"{name}/no edges", "no edges", (bare_train, bare_test))
+    linear(study, f"{name}/linear", "linear", (train, test))
+    gin = compete(study, size, f"{name}/gin", "GIN", (train, test))
+    study.show(f"{name}/no edges")
+    study.show(f"{name}/linear")
+    study.show(f"{name}/gin", f"{name}/no edges", f"{name}/linear")
+    counting = study.lead(f"{name}/gin", f"{name}/linear")
+    wiring = counting.better and study.lead(f"{name}/gin", f"{name}/no edges").better
+    reason = "What is linked to what says more than a count of the parts"
+    study.conclude(f"The GIN {counting.versus('the linear model')}", reason, wiring)
+
+    say.slide(f"{name}: near and far")
+    say.narration("Sort the test graphs by TMD to the nearest training graph, and halve them.")
+    say.ask("The claim: the nearer half is easier. Is it?")
+    nearest = nearest_distances(test, train, size.depth)
+    study.facts[name] = []
     for share in QUANTILES:
-        some = order[: round(share * len(test))]
+        some = nearest.argsort(kind="stable")[: round(share * len(test))]
+        for model in ("gin", "no edges"):
+            study.record(f"{name}/{model}/{share}", model, study.scores[f"{name}/{model}"][:, some])
         xi = nearest[some].max()
         bound = error_bound(xi, train, size.plan, gin.squared_weights)
-        cells = ""
-        for model, outcome in (("gin", gin), ("no edges", baseline)):
-            study.record(f"{name}/{model}/{share}", model, outcome.correct[:, some])
-            cells += f"{demo.percent(outcome.correct[:, some].mean(axis=1)):>18}"
-        say.write(f"{share:<8.0%}{xi:>12.1f}{cells}{bound:>16,.0f}")
-        rows.append({"share": share, "distance": xi, "bound": bound})
-    near = np.isin(np.arange(len(test)), order[: len(test) // 2])
-    trends = {}
-    for model, outcome in (("GIN", gin), ("no edges", baseline)):
-        trend = near_against_far(outcome.correct, near)
-        trends[model] = study.keep(f"{name}/{model}/near".replace("GIN", "gin"), "far", trend)
-        say.lead(f"{model}, nearer half against the rest", trend)
-    study.facts[name] = rows
-    holds = trends["GIN"].choose("holds", "fails", "is not borne out")
-    sizes = np.corrcoef(nearest, [len(g.x) for g in test])[0, 1]
-    empty = ", but a ceiling above 1 promises nothing" if rows[0]["bound"] > 1 else ""
-    reason = "Near may just mean small" if sizes > 0.5 else "Distance is not just size"
-    say.insight(
-        f"The GIN {edges} the baseline. For the GIN, the nearer half {trends['GIN']} the "
-        f"rest, so the claim {holds} here. {reason}: the correlation of distance with the "
-        f"number of nodes is {sizes:.2f}. The bound grows with distance by its formula{empty}."
+        study.facts[name].append({"share": share, "distance": xi, "bound": bound})
+    sizes = np.array([len(g.x) for g in test])
+    everything = [np.arange(len(test))]
+
+    def halves(model: str, half: str, rest: str, mask: Array) -> Comparison:
+        lead = near_against_far(study.scores[f"{name}/{model}"], mask)
+        return study.keep(f"{name}/{model}/{half}", rest, lead)
+
+    near = halves("gin", "near", "far", lower_half(nearest, everything))
+    small = halves("gin", "small", "large", lower_half(sizes, everything))
+    matched = halves("gin", "near at its size", "far", lower_half(nearest, of_like_size(sizes)))
+    say.lead("near vs far", near)
+    say.lead("small vs large", small)
+    say.lead("near vs far, at matched size", matched)
+    say.lead(
+        "near vs far, with no edges",
+        halves("no edges", "near", "far", lower_half(nearest, everything)),
     )
+    claimed = CLAIMED.get(name, WORTH_CLAIMING)
+    verdicts = {"overall": verdict(near, claimed), "at matched size": verdict(matched, claimed)}
+    reason = "It is nearness, and not size, that makes a graph easier"
+    study.conclude(f"The claim {grouped(verdicts)}", reason, matched.better and not small.better)
+    if study.facts[name][0]["bound"] > 1:
+        bound = study.facts[name][0]["bound"]
+        say.reason(f"The paper's bound on the error rate is {bound:,.0f} or more: no promise.")
 
 
-@matplotlib.rc_context(demo.STYLE)
 def rings_figure(ring: nx.Graph, triangles: nx.Graph, plain: float, counted: float) -> Figure:
-    heading = (
-        f"Their distance is {plain:.0f} to a plain GNN, and {counted:.0f} with triangle counts"
-    )
-    slide = demo.slide(heading, "Each node shows how many triangles it is in.")
+    heading = f"Their distance is {plain:.0f} to a plain GNN, and {counted:.0f} with counts"
+    slide = demo.canvas(heading, "Each node shows how many triangles it is in.")
     graphs = {"A ring of six": ring, "Two triangles": triangles}
     for ax, (name, g), colour in zip(slide.subplots(1, 2), graphs.items(), PALETTE[1::3]):
         draw(ax, g, nx.circular_layout(g), [str(nx.triangles(g, v)) for v in g], colour, name)
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
-def cycles_figure(study: Study, maps: dict[str, Array], labels: Array) -> Figure:
-    slide = demo.slide("Graphs placed by their Tree Mover's Distances, for each encoding")
-    *axes, bars = slide.subplots(2, 3).flat
+def cycles_figure(maps: dict[str, Array], labels: Array) -> Figure:
+    slide = demo.canvas("Graphs placed by their distances, for each encoding", "Generated graphs.")
+    *axes, key = slide.subplots(2, 3).flat
     for ax, (name, points) in zip(axes, maps.items()):
         for label, marker, meaning in ((0, "o", "Few short cycles"), (1, "^", "Many short cycles")):
             ax.plot(*points[labels == label].T, marker, color=PALETTE[label], ms=10, label=meaning)
         ax.set(title=name.capitalize(), xticks=[], yticks=[], aspect=1, adjustable="datalim")
-    slide.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    means, spreads = study.curve([f"cycles/{name}" for name in maps])
-    drawn = bars.barh(list(maps), means, xerr=spreads, color=PALETTE[4], capsize=5)
-    bars.bar_label(drawn, fmt="%.1f", label_type="center", weight="bold")
-    bars.set_xlabel(study.caption("Generated"), size=15)
-    bars.set(title="Test accuracy (%)", xlim=(0, 100), ylim=(len(maps) - 0.4, -0.6))
+    key.legend(*ax.get_legend_handles_labels(), loc="center")
+    key.set_axis_off()
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def distance_figure(study: Study, names: Sequence[str]) -> Figure:
-    slide = demo.slide(study.caption("Accuracy by distance to the training set"))
-    grid = slide.subplots(2, len(names), sharex=True, squeeze=False, height_ratios=[2, 1])
+    slide = demo.canvas("Accuracy by distance to the training set")
     shares = [100 * share for share in QUANTILES]
-    for (top, bottom), name in zip(grid.T, names):
+    for ax, name in zip(slide.subplots(1, len(names), squeeze=False).flat, names):
         for model, label, style in (("gin", "GIN", "o-"), ("no edges", "No edges", "s--")):
             scores = study.curve([f"{name}/{model}/{share}" for share in QUANTILES])
             colour = PALETTE[model != "gin"]
-            top.errorbar(shares, *scores, fmt=style, color=colour, lw=3, ms=10, label=label)
-        top.set(title=name, ylabel="Accuracy (%), ± 1 SD")
-        bottom.plot(shares, [row["bound"] for row in study.facts[name]], "ko-", linewidth=3)
-        bottom.set(xlabel="Nearest test graphs (%)", ylabel="Error bound", xticks=shares)
-    slide.legend(*top.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+            ax.errorbar(shares, *scores, fmt=style, color=colour, lw=4, ms=12, label=label)
+        ax.set(title=name, xlabel="Nearest test graphs (%)", xticks=shares)
+    slide.axes[0].set_ylabel("Accuracy (%), ± 1 SD")
+    slide.legend(*ax.get_legend_handles_labels(), loc="outside right center")
     return slide
 
 
 def script(study: Study) -> None:
-    size, full = study.size(QUICK, DEFAULT, Size()), Size()
+    size = study.size(QUICK, DEFAULT, Size())
     pools = {name: datasets.collection(study, name) for name in ("Mutagenicity", "PROTEINS")}
     real = {name: pool for name, pool in pools.items() if pool}
-    real = real or {datasets.stand_in(study, "generated molecules"): molecules(size.real or 1000)}
+    if not real:
+        real = {
+            datasets.stand_in(study, "generated molecules"): molecules(sum(size.real or [1000]))
+        }
     study.datasets.append("generated random graphs")
-    if size != full:
-        study.say.text(
-            f"This is smaller than the published study: fewer graphs, {size.held_out:.0%} of them "
-            f"held out, and a GIN of {size.plan.layers} layers and width {size.plan.width}, for "
-            f"{size.plan.epochs} epochs. --full runs the published size."
+    if not study.args.full:
+        study.say.note(
+            f"This is smaller than the published study, which --full runs: fewer graphs, and a GIN "
+            f"of {size.plan.layers} layers and width {size.plan.width}."
         )
     the_distance(study)
     cycle_labels(study, size)
     cluster_labels(study, size)
     for name, pool in real.items():
         by_distance(study, size, name, pool)
-    study.say.figure(FIGURES[1], distance_figure(study, list(real)))
+    study.say.figure("expressivity_distance.png", distance_figure(study, list(real)))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("When does expressivity hurt?", ["real"], full=True)
     parser.set_defaults(mirror=datasets.TU_ADDRESS)
-    return run(parser, argv, script, FIGURES, PAPER, needs_sklearn=True)
+    return run("expressivity", parser, argv, script, PAPER, needs_sklearn=True)
 
 
 if __name__ == "__main__":

@@ -7,23 +7,26 @@ long (over-smoothing). Run `python -m companions.homophily`.
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
+import torch
+import torch.nn.functional as F
 from matplotlib.figure import Figure
 from torch import nn
 from torch_geometric.nn import PairNorm
 
 import cora_demo_stepwise as demo
-from companions.common import datasets
+from companions.common import Array, Matrix, datasets
+from companions.common.claims import grouped, verdict
 from companions.common.drawing import draw
-from companions.common.study import Study, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Comparison, Graph, Matrix, Result, Settings
+from companions.common.study import Study, options, run
+from cora_demo_stepwise import PALETTE, Comparison, Graph, Lab, Result, Settings
 
-FIGURES = ["homophily_graphs.png", "homophily_sweep.png", "averaging.png", "over_smoothing.png"]
 PAPER = (
     "Zhao and Akoglu (2020): a deep graph convolutional network (GCN) makes all nodes alike, and "
     "their PairNorm prevents it. But first: when does a GCN beat a multi-layer perceptron (MLP)?"
@@ -48,8 +51,10 @@ def block_model(homophily: float) -> Graph:
     across = DEGREE * (1 - homophily) / (NODES - NODES / CLASSES)
     linked = rng.random((NODES, NODES)) < np.where(y[:, None] == y, inside, across)
     a = demo.adjacency(np.array(np.triu(linked).nonzero()), NODES)
-    names, split = [f"class {c}" for c in range(CLASSES)], demo.random_split(y, 0)
-    return Graph("generated", sp.csr_array(x.astype(np.float32)), a, y, split, names, demo.Terms())
+    nodes = np.random.default_rng(1).permutation(NODES)
+    split = demo.Split(*np.split(nodes, [NODES * 3 // 5, NODES * 4 // 5]))
+    names = [f"class {c}" for c in range(CLASSES)]
+    return Graph("generated", sp.csr_array(x.astype(np.float32)), a, y, split, names)
 
 
 def break_even(homophilies: Sequence[float], gains: Sequence[float]) -> float | None:
@@ -69,12 +74,11 @@ def toy_rows(rounds: int) -> Array:
     return np.array(rows)  # [rounds + 1, nodes]
 
 
-def smoothings(graph: Graph, hops: Sequence[int], tick: demo.Progress) -> Iterator[Array]:
+def smoothings(graph: Graph, hops: Sequence[int]) -> Iterator[Array]:
     """Â^K X for each K, each built on the one before."""
     x, mix = graph.x.toarray(), demo.a_hat(graph.a)
-    for k in range(1, max(hops) + 1):
+    for k in demo.progress("smoothing", range(1, max(hops) + 1)):
         x = mix @ x
-        tick(k / max(hops))
         if k in hops:
             yield x
 
@@ -86,8 +90,18 @@ def restored(smoothed: Array, x: Matrix) -> Array:
     return rows * (np.linalg.norm(x.data) / np.linalg.norm(rows))
 
 
+class HeGCN(demo.GCN):
+    """The simplest cure: He et al.'s starting weights, which keep a signal's size through ReLUs."""
+
+    def __init__(self, features: int, classes: int, settings: Settings):
+        super().__init__(features, classes, settings)
+        for layer in self.hidden_layers:
+            nn.init.kaiming_normal_(layer.w.T)  # torch expects [outputs, inputs]
+        nn.init.kaiming_normal_(self.last_layer.weight)
+
+
 class PairNormGCN(demo.GCN):
-    """The same cure between layers: PairNorm centres the rows, and keeps them spread out."""
+    """Between layers, PairNorm centres the rows, and keeps them spread out."""
 
     def __init__(self, features: int, classes: int, settings: Settings):
         super().__init__(features, classes, settings)
@@ -95,14 +109,32 @@ class PairNormGCN(demo.GCN):
         self.activation: Any = nn.Sequential(norm, self.activation)
 
 
-def inputs(graph: Graph, name: str) -> Sequence[Any]:
-    a = demo.identity(len(graph.y)) if name == "MLP" else demo.a_hat(graph.a)
-    return demo.operands(graph.x, a)
+ARMS = {"": ("plain", demo.GCN), "_he": ("He start", HeGCN), "_control": ("PairNorm", PairNormGCN)}
+
+
+@torch.no_grad()
+def likeness(networks: Sequence[Any], graph: Graph) -> Array:
+    """[networks, nodes]: each node's mean cosine with all, in the last layer's input."""
+    inputs = demo.tensor(graph.x), demo.tensor(demo.a_hat(graph.a))
+    seen = []
+    for network in networks:
+        with network.last_layer.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
+            network.eval()(*inputs)
+    rows = F.normalize(torch.stack(seen).double(), dim=2, eps=1e-300)
+    cosines = (rows * rows.mean(dim=1, keepdim=True)).sum(dim=2)
+    return torch.where(rows.any(dim=(1, 2))[:, None], cosines, 1).numpy()  # all zero is all alike
 
 
 def share_of(graph: Graph) -> float:
-    found = demo.homophily(graph.a, graph.y)
-    return found.share if found else np.nan
+    return graph.homophily.share if graph.homophily else np.nan
+
+
+def on_blocks(study: Study, settings: Settings, level: float, **how: Any) -> Result:
+    """The GCN, on the generated graph of this homophily."""
+    graph = block_model(level)
+    name = f"homophily {share_of(graph):.2f}"
+    model = Lab(graph, settings).train(f"gcn_{level}", name, graph.x, demo.a_hat(graph.a), **how)
+    return study.keep_trained(model)
 
 
 # ==== The lecture =================================================================================
@@ -110,194 +142,232 @@ def share_of(graph: Graph) -> float:
 
 def two_graphs(study: Study, settings: Settings) -> None:
     say = study.say
-    say.header("Same features, other edges")
+    say.section("edges", "Same features, other edges")
+    say.slide("Same features, other edges")
     say.narration(
-        "Homophily is the share of edges within a class. A block model lets us choose it: each "
-        "pair of nodes links with one chance within a class, and with another across classes. Two "
-        f"such graphs share {NODES:,} nodes in {CLASSES} classes, {FEATURES} noisy features, one "
-        f"60/20/20 split and an average degree of {DEGREE}. In one, most edges stay within a "
-        "class. In the other, they are random."
+        f"Two generated graphs share {NODES:,} nodes in {CLASSES} classes, their noisy features "
+        f"and an average degree of {DEGREE}. Homophily is the share of edges within a class. A GCN "
+        f"gets one graph where it is {HIGH}, and one with random edges."
     )
     say.ask("Random edges: harmless, or harmful?")
-    watched = replace(settings, read_at=tuple(range(1, settings.epochs, 8)))
-    results = {}
-    gains = []
-    for key, level in (("mlp", HIGH), (f"gcn_{HIGH}", HIGH), (f"gcn_{CHANCE}", CHANCE)):
-        graph = block_model(level)
-        label = "MLP" if key == "mlp" else f"GCN, homophily {share_of(graph):.2f}"
-        results[label] = study.train(label, graph, inputs(graph, label), watched)
-        study.show_trained(key, label, results[label])
-        if key != "mlp":
-            gains.append(study.versus(key, "mlp"))
-    alike, random = gains
-    agreed = alike.choose("their noise cancels", "it still loses", "it gains nothing clear")
-    drowned = random.choose("yet it gains", "which drowns its own features", "at no clear cost")
-    say.insight(
-        f"The GCN averages a node with about {DEGREE} others. Where most are of its class, "
-        f"{agreed}: the GCN {alike} the MLP. With random edges it averages with strangers, "
-        f"{drowned}: it {random} the MLP."
+    graph = block_model(HIGH)
+    mlp = Lab(graph, settings).train("mlp", "MLP", graph.x, keep=True)
+    study.keep_trained(mlp)
+    models = [on_blocks(study, settings, level, keep=True) for level in (HIGH, CHANCE)]
+    study.show("mlp")
+    for model in models:
+        study.show(model.key, "mlp")
+    alike, random = (study.lead(model.key, "mlp") for model in models)
+    study.conclude(
+        f"Averaging with strangers {random.effect}",
+        "Among its own class a node's noise cancels; among strangers, its signal drowns",
+        alike.better and random.worse,
     )
-    say.figure(FIGURES[0], graphs_figure(study, results))
+    say.figure("homophily_graphs.png", graphs_figure([mlp, *models]))
 
 
 def sweep(study: Study, settings: Settings, real: Sequence[Graph]) -> None:
     say = study.say
-    say.header("Where edges start to pay")
-    say.narration("Only the homophily changes. At 0, no edge at all stays within a class.")
-    say.ask(f"Random edges have {CHANCE:.2f}. Where does the GCN beat the MLP?")
-    study.show("mlp")
-    points = {}
-    levels = [0, 0.1, CHANCE, 0.25, 0.3, 0.35, 0.4, 0.5, HIGH]
-    for level in study.size([0, CHANCE, 0.4, HIGH], levels, levels):
-        graph = block_model(level)
-        key = f"gcn_{level}"
-        label = f"GCN, homophily {share_of(graph):.2f}"
-        if key in study.results:
-            study.show(key)
-        else:
-            study.show_trained(
-                key, label, study.train(label, graph, inputs(graph, "GCN"), settings)
-            )
-        points[share_of(graph)] = study.versus(key, "mlp")
+    say.section("sweep", "Where edges start to pay")
+    say.slide("Only the homophily changes")
+    say.narration(f"Random edges have {CHANCE:.2f}. At 0, no edge at all stays within a class.")
+    say.ask("Where does the GCN begin to beat the MLP?")
+    levels = [0, 0.1, CHANCE, 0.25, 0.3, 0.35, 0.5, HIGH]
+    levels = study.size([0, CHANCE, 0.4, HIGH], levels, sorted([*levels, 0.4]))
+    for level in levels:
+        if f"gcn_{level}" not in study.results:
+            on_blocks(study, settings, level)
+    points = {share_of(block_model(level)): study.lead(f"gcn_{level}", "mlp") for level in levels}
+    for level in levels[:-1]:
+        study.show(f"gcn_{level}", "mlp")
     crossing = break_even(list(points), [gain.delta for gain in points.values()])
     study.facts["break_even"] = crossing
-    say.text("Homophily 0 against random edges:")
-    opposite = study.versus("gcn_0", f"gcn_{CHANCE}")
-    beside = {}
-    few = replace(settings, seeds=min(settings.seeds, study.size(2, 5, settings.seeds)))
-    for graph in real:
-        say.text(f"{graph.name}, homophily {share_of(graph):.2f}, 60/20/20, {few.seeds} seeds:")
-        graph = graph._replace(split=demo.random_split(graph.y, 0))
-        mlp, gcn = (f"{name}_{graph.name.lower()}" for name in ("mlp", "gcn"))
-        for key, name in ((mlp, "MLP"), (gcn, "GCN")):
-            study.show_trained(key, name, study.train(name, graph, inputs(graph, name), few))
-        beside[graph.name] = share_of(graph), study.versus(gcn, mlp)
-    found = "The GCN never rises through the MLP's score in this range."
-    if crossing is not None:
-        found = (
-            f"With these features and degrees, the GCN breaks even at about {crossing:.2f}: from "
-            "there on, like neighbours add more than the others blur."
+    if crossing is None:
+        say.insight("The GCN never rises through the MLP's score in this range")
+    else:
+        say.insight("Edges pay once like neighbours add more than the others blur")
+        say.reason(f"With these features and degrees, that is from about {crossing:.2f} on.")
+    if study.lead("gcn_0", f"gcn_{CHANCE}").better:
+        say.reason(
+            "At 0 they inform again: the class missing among its neighbours is a node's own."
         )
-    again = "the one class that is missing among a node's neighbours gives its own away"
-    again = opposite.choose(
-        f"edges inform again. Likely, {again}", "nothing is won", "nothing is won"
+    beside = {graph.name: (share_of(graph), on_real(study, settings, graph)) for graph in real}
+    say.figure("homophily_sweep.png", sweep_figure(points, beside, crossing))
+
+
+def on_real(study: Study, settings: Settings, graph: Graph) -> Comparison:
+    """The GCN's lead on a real graph with as many labels, and where that lead comes from."""
+    say = study.say
+    lab = Lab(graph, replace(settings, seeds=min(settings.seeds, 5))).random
+    say.slide(f"{graph.name}, with homophily {share_of(graph):.2f}")
+    say.narration("A real graph, with a 60/20/20 split too.")
+    say.ask("Does it gain as the generated graphs do?")
+    mlp = study.keep_trained(lab.train(f"mlp_{graph.name.lower()}", "MLP", graph.x))
+    gcn = lab.train(f"gcn_{graph.name.lower()}", "GCN", graph.x, demo.a_hat(graph.a))
+    study.keep_trained(gcn)
+    study.show(mlp.key)
+    study.show(gcn.key, mlp.key)
+    like, unlike = lab.company
+    on_like = study.keep(f"{gcn.key}_like", mlp.key, gcn.against(mlp, among=like))
+    on_unlike = study.keep(f"{gcn.key}_unlike", mlp.key, gcn.against(mlp, among=unlike))
+    say.lead(f"among their own topic ({like.sum():,} papers)", on_like)
+    say.lead(f"among other topics ({unlike.sum():,})", on_unlike)
+    lead = study.lead(gcn.key, mlp.key)
+    rest = "and the others cost it less" if lead.better else "and gives most of it back elsewhere"
+    study.conclude(
+        f"In all, using the edges {lead.effect}",
+        f"The GCN wins among like neighbours, {rest}",
+        on_like.better and on_unlike.worse and not lead.worse,
     )
-    say.insight(f"{found} At homophily 0 it {opposite} a GCN on random edges, so {again}.")
-    say.figure(FIGURES[1], sweep_figure(study, points, beside, crossing))
+    say.reason(
+        f"A paper has {graph.a.nnz / len(graph.y):.1f} neighbours to average, and not {DEGREE}; "
+        f"the MLP starts from {mlp.score():.0%}, and not {study.mean('mlp'):.0%}."
+    )
+    return lead
 
 
 def toy(study: Study) -> None:
     say = study.say
     rows = toy_rows(64)
-    say.header("Averaging for too long")
-    say.narration("Two triangles, joined by one edge. Each round, a node takes the local mean.")
+    say.section("averaging", "Averaging for too long")
+    say.slide("Two triangles, joined by one edge")
+    say.narration("In each round, every node takes the mean of itself and its neighbours.")
+    say.fact("at the start", "  ".join(f"{value:.2f}" for value in rows[0]))
     say.ask("Where do the six numbers end up?")
-    for k in (0, 1, 2, 4, 8, 16, 32, 64):
-        say.fact(f"round {k}", "  ".join(f"{value:.3f}" for value in rows[k]))
-    say.insight(
-        f"A mean never leaves the range of its values, so the range shrinks, from "
-        f"{np.ptp(rows[0]):.3f} to {np.ptp(rows[-1]):.5f}. That is over-smoothing. A GCN's weights "
-        "do the same, up to a factor of sqrt(degree + 1) at each node."
-    )
-    say.figure(FIGURES[2], toy_figure(rows))
-
-
-def diagnosis(study: Study, deep: str, shallow: str, control: str) -> str:
-    """Is a deep model's loss a failed fit, lost information, or both? Its control tells."""
-    study.say.text("The deepest model, and its control:")
-    study.show(deep)
-    loss = study.versus(deep, shallow)
-    study.show(f"{deep}_control")
-    cure = study.versus(f"{deep}_control", deep)
-    rest = study.versus(f"{deep}_control", f"{shallow}_control")
-    fit = study.mean(deep, "train")
-    answer = "fits its training nodes" if fit >= demo.FITTED else "fails on its training nodes too"
-    answer = f"The deepest model {answer}, with {fit:.0%}."
-    if loss.verdict != "worse":
-        return f"{answer} It {loss} the shallowest, so there is no collapse to explain."
-    failed = cure.choose(
-        f"adds no information, yet wins back {demo.points(cure)}: that much was a failed fit.",
-        "does worse still, so it shows no failed fit.",
-        "wins nothing back clearly, so it shows no failed fit.",
-    )
-    lost = "With it, depth costs nothing that we can measure."
-    if rest.verdict == "worse":
-        control_fit = study.mean(f"{deep}_control", "train")
-        cause = "lost information" if control_fit > 0.9 else "lost information or a poor fit"
-        lost = (
-            f"With it, {control_fit:.0%} of the training nodes are right and depth still costs "
-            f"{demo.points(rest)}: likely {cause}."
-        )
-    return f"{answer} Depth costs {demo.points(loss)}. {control} {failed} {lost}"
+    for k in (2, 8, 64):
+        say.fact(f"round {k}", "  ".join(f"{value:.2f}" for value in rows[k]))
+    say.insight("A mean never leaves the range of its values, so the range shrinks")
+    say.reason("That is over-smoothing. A GCN's weights do the same, up to sqrt(degree + 1).")
+    say.figure("averaging.png", toy_figure(rows))
 
 
 def many_hops(study: Study, graph: Graph, settings: Settings, hops: Sequence[int]) -> None:
     say = study.say
-    say.header("More and more hops")
+    say.section("hops", "More and more hops")
+    say.slide("More and more hops")
     say.narration(
-        f"Simple graph convolution (SGC) on {graph.name}: the words are averaged over neighbours K "
-        "times, and an MLP learns from that. The control gets the same rows at one length, centred "
-        "and rescaled. What it wins back was still there, and the plain model only failed to fit."
+        f"Simple graph convolution (SGC) averages the words of {graph.name} K times, for an MLP. "
+        "The control gets the same rows, centred and rescaled, which adds no information."
     )
     say.ask(f"Does it fail on its training nodes too, at K = {max(hops)}?")
-    for k, x in zip(hops, smoothings(graph, hops, say.progress("smoothing"))):
-        for suffix, version in (("", x), ("control", restored(x, graph.x))):
-            label = f"K = {k} {suffix}".strip()
-            smoothed = demo.operands(version, demo.identity(len(graph.y)))
-            result = study.train(label, graph, smoothed, settings)
-            study.show_trained(f"sgc_{k}_{suffix}".strip("_"), label, result)
-    say.insight(diagnosis(study, f"sgc_{hops[-1]}", f"sgc_{hops[0]}", "The control"))
+    lab = Lab(graph, settings)
+    rows = [["K", "SGC, train", "SGC, test", "control, test"]]
+    for k, x in zip(hops, list(smoothings(graph, hops))):
+        study.keep_trained(lab.train(f"sgc_{k}", f"K = {k}", x))
+        study.keep_trained(lab.train(f"sgc_{k}_control", f"K = {k} control", restored(x, graph.x)))
+        cells = [study.cell(f"sgc_{k}", "train"), study.cell(f"sgc_{k}")]
+        rows.append([f"{k}", *cells, study.cell(f"sgc_{k}_control")])
+    say.table(rows)
+    deep, shallow = f"sgc_{hops[-1]}", f"sgc_{hops[0]}"
+    loss = study.lead(deep, shallow)
+    cure = study.lead(f"{deep}_control", deep)
+    rest = study.lead(f"{deep}_control", f"{shallow}_control")
+    failed_fit = loss.worse and cure.better and cure.delta > -loss.delta / 2
+    finding = f"Going from {hops[0]} to {hops[-1]} hops {loss.effect}"
+    study.conclude(finding, "Most of what many hops cost is a failed fit", failed_fit)
+    say.reason(f"The control {cure.effect} there. With it, depth {rest.effect}.")
 
 
 def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
-    say.header("More and more layers")
+    say.section("layers", "More and more layers")
+    say.slide("More and more layers")
     say.narration(
-        f"On {graph.name}, GCNs of {listed(depths)} layers and width {settings.width}. The control "
-        "is Zhao and Akoglu's PairNorm, which centres and rescales between layers. Both get "
-        f"dropout {settings.dropout} and weight decay {settings.weight_decay}: the lecture's "
-        "stronger ones, in every layer, would be a handicap of their own."
+        f"GCNs on {graph.name}, with dropout {settings.dropout} and weight decay "
+        f"{settings.weight_decay}. PairNorm centres and rescales between layers. Its simplest "
+        "rival only starts from larger weights: He initialization."
     )
-    say.ask("Does a deep GCN fail on its training nodes too?")
+    say.ask("Which of them rescues a deep GCN?")
+    rows = [["layers", *(name for name, _ in ARMS.values())]]
+    alike = {}
     for depth in depths:
-        deep = replace(settings, layers=depth)
-        for suffix, name, network in (("", "", demo.GCN), ("_control", ", PairNorm", PairNormGCN)):
-            label = f"{depth} layers{name}"
-            result = study.train(label, graph, inputs(graph, "GCN"), deep, network)
-            study.show_trained(f"layers_{depth}{suffix}", label, result)
-    say.insight(diagnosis(study, f"layers_{depths[-1]}", f"layers_{depths[0]}", "PairNorm"))
+        lab = Lab(graph, replace(settings, layers=depth))
+        for arm, (name, network) in ARMS.items():
+            build = partial(network, settings=lab.settings)
+            key = f"layers_{depth}{arm}"
+            model = lab.train(key, name, graph.x, demo.a_hat(graph.a), build=build, keep=True)
+            study.keep_trained(model)
+            alike[key] = likeness([run.network for run in model.runs], graph)
+            study.results[key]["likeness"] = alike[key].mean(axis=1).tolist()
+        rows.append([f"{depth}", *(study.cell(f"layers_{depth}{arm}") for arm in ARMS)])
+    say.table(rows)
+    deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
+    he = study.lead(f"{deep}_he", deep)
+    fits = [study.mean(key, "train") for key in (deep, f"{deep}_he")]
+    study.conclude(
+        f"At {depths[-1]} layers, He's start alone {he.effect}",
+        "A deep GCN fails to fit its labels, unless it starts well",
+        he.better and fits[0] < 0.95 and fits[1] > fits[0] + 0.2,
+    )
+    say.reason("The plain one fits {:.0%} of its training labels, and He's {:.0%}.".format(*fits))
+
+    say.slide("What does PairNorm add?")
+    say.narration("Here is its lead over the other two.")
+    whole = study.lead(f"{deep}_control", deep)
+    beyond = study.lead(f"{deep}_control", f"{deep}_he")
+    say.lead(f"{depths[-1]} layers, vs plain", whole)
+    say.lead(f"{depths[-1]} layers, vs He start", beyond)
+    for depth in depths[:-1]:
+        key = f"layers_{depth}"
+        say.lead(f"{depth} layers, vs plain", study.lead(f"{key}_control", key))
+    study.conclude(
+        f"Beyond a better start, PairNorm {beyond.effect}",
+        "Most of PairNorm's gain can be had without it",
+        whole.better and he.better and he.delta > whole.delta / 2,
+    )
+    say.reason(f"At {depths[0]} layers it {study.lead(f'{shallow}_control', shallow).effect}.")
+    say.reason(
+        f"With PairNorm, depth {study.lead(f'{deep}_control', f'{shallow}_control').effect}."
+    )
+    alike_slide(study, alike, depths)
+
+
+def alike_slide(study: Study, alike: dict[str, Array], depths: Sequence[int]) -> None:
+    say = study.say
+    say.slide("Does a deep GCN make nodes alike?")
+    say.narration(
+        "Take the rows that the trained network's last layer gets, and the mean cosine between two "
+        "of them. At 100, all nodes point the same way."
+    )
+    say.ask("How alike are they?")
+    rows = [["layers", *(name for name, _ in ARMS.values())]]
+    for depth in depths:
+        rows.append([f"{depth}", *(study.cell(f"layers_{depth}{a}", "likeness") for a in ARMS)])
+    say.table(rows)
+    deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
+
+    def rise(arm: str) -> Comparison:
+        lead = demo.compare(alike[deep + arm], alike[shallow + arm])
+        return study.keep(f"{deep}{arm}_likeness", f"{shallow}{arm}_likeness", lead)
+
+    verdicts = {"for the plain GCN": "", "from He's start": "_he", "with PairNorm": "_control"}
+    claim = grouped({where: verdict(rise(arm)) for where, arm in verdicts.items()})
+    fits = [study.mean(key, "train") for key in (deep, f"{deep}_he")]
+    study.conclude(
+        f"The claim that depth makes nodes alike {claim}",
+        "Nodes grow alike where the fit fails, and not where it succeeds",
+        rise("").better and rise("_he").worse and fits[0] < 0.5 and fits[1] > 0.9,
+    )
 
 
 # ==== Figures =====================================================================================
 
 
-@matplotlib.rc_context(demo.STYLE)
-def graphs_figure(study: Study, results: dict[str, Result]) -> Figure:
-    slide = demo.slide("Same features, other edges", study.caption("Generated graphs"))
-    for (top, bottom), (name, result) in zip(slide.subplots(2, 3).T, results.items()):
-        first = result.runs[0]
-        hidden = demo.last_hidden(first.network, inputs(result.graph, name))
-        demo.paint_hidden(top, result.graph, hidden, name)
-        top.title.set_size(19)
-        steps = sorted(first.history)
-        for part, style in (("train", "--"), ("test", "-")):
-            scores = 100 * np.array([result.at(epoch).accuracy(part) for epoch in steps])
-            bottom.plot(steps, scores.mean(axis=1), style, color="black", linewidth=3, label=part)
-            bottom.fill_between(steps, scores.min(axis=1), scores.max(axis=1), color="#CCCCCC")
-        bottom.set(xlabel="Epoch", ylabel="Accuracy (%)", ylim=(0, 104))
-        bottom.locator_params(nbins=5)
-        bottom.legend(loc="lower right", ncols=2, handlelength=1.4, columnspacing=1)
+def graphs_figure(models: Sequence[Result]) -> Figure:
+    caption = "Test nodes that look alike to the last layer are drawn together. First seed."
+    slide = demo.canvas("What the MLP sees, and what the GCN sees on each graph", caption)
+    for ax, model in zip(slide.subplots(1, 3), models):
+        demo.paint_hidden(ax, model, None if model.key == "mlp" else demo.a_hat(model.lab.a))
+        ax.title.set_fontsize(19)
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def sweep_figure(
-    study: Study,
     points: dict[float, Comparison],
     beside: dict[str, tuple[float, Comparison]],
     crossing: float | None,
 ) -> Figure:
-    slide = demo.slide("When do edges help?", study.caption("60/20/20 splits; generated graphs"))
+    slide = demo.canvas("What edges are worth, by homophily", "60/20/20 splits; 95% intervals.")
     ax = slide.subplots()
     series = {"Generated graphs": list(points.items())} | {k: [v] for k, v in beside.items()}
     for (name, pairs), colour, marker in zip(series.items(), PALETTE, ("o-", "s", "D")):
@@ -309,15 +379,13 @@ def sweep_figure(
     ax.axvline(CHANCE, color="black", linestyle=":", label="Random edges")
     if crossing is not None:
         ax.axvline(crossing, color="black", linestyle="--", label=f"Break-even: {crossing:.2f}")
-    ax.set(xlabel="Homophily: share of edges within a class")
-    ax.set(ylabel="GCN minus MLP (points), 95% interval")
-    ax.legend(loc="lower right", ncols=2)
+    ax.set(xlabel="Homophily: share of edges within a class", ylabel="GCN minus MLP (points)")
+    slide.legend(loc="outside right center")
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def toy_figure(rows: Array) -> Figure:
-    slide = demo.slide("Averaging for too long makes all nodes alike")
+    slide = demo.canvas("Averaging for too long makes all nodes alike")
     places = dict(enumerate([(-2, 1), (-2, -1), (-0.7, 0), (0.7, 0), (2, 1), (2, -1)]))
     for ax, k in zip(slide.subplots(2, 2).flat, (0, 2, 8, 64)):
         colours = matplotlib.colormaps["RdYlBu_r"](0.15 + 0.7 * rows[k])
@@ -325,22 +393,22 @@ def toy_figure(rows: Array) -> Figure:
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
-def smoothing_figure(study: Study, name: str, steps: dict[str, Sequence[int]]) -> Figure:
-    slide = demo.slide("Over-smoothing: lost information, or a failed fit?", name)
-    titles = ["SGC: hops", "GCN: layers (the control is PairNorm)"]
-    for ax, (family, xs), title in zip(slide.subplots(1, 2), steps.items(), titles):
-        for suffix, model, colour in (
-            ("", "Plain", PALETTE[5]),
-            ("_control", "Control", PALETTE[0]),
-        ):
-            for part, style in (("test", "o-"), ("train", "--")):
-                scores = study.curve([f"{family}_{x}{suffix}" for x in xs], part)
-                ax.errorbar(xs, *scores, fmt=style, color=colour, lw=3, label=f"{model}, {part}")
+def smoothing_figure(study: Study, name: str, hops: list[int], depths: list[int]) -> Figure:
+    caption = f"On {name}. Solid lines are the test, and dashed ones the training labels."
+    slide = demo.canvas("Over-smoothing: lost information, or a failed fit?", caption)
+    sgc = {"": "plain", "_control": "control"}
+    gcn = {arm: label for arm, (label, _) in ARMS.items()}
+    panels = [("sgc", "SGC: hops", hops, sgc), ("layers", "GCN: layers", depths, gcn)]
+    colours = {"": PALETTE[5], "_he": PALETTE[2], "_control": PALETTE[0]}
+    for ax, (family, title, xs, arms) in zip(slide.subplots(1, 2), panels):
+        for arm, label in arms.items():
+            keys = [f"{family}_{x}{arm}" for x in xs]
+            ax.errorbar(xs, *study.curve(keys), fmt="o-", color=colours[arm], lw=4, label=label)
+            ax.plot(xs, study.curve(keys, "train")[0], "--", color=colours[arm], lw=2)
         ax.set_xscale("log", base=2)
         ax.set_xticks(xs, map(str, xs))
         ax.set(title=title, ylim=(0, 104), ylabel="Accuracy (%), ± 1 SD")
-    slide.axes[0].legend(loc="lower left")
+        ax.legend(loc="lower left")
     return slide
 
 
@@ -350,29 +418,27 @@ def script(study: Study) -> None:
     real = [graph] if graph.name == "Cora" else []
     if citeseer := datasets.real_citations(study, "CiteSeer"):
         real.append(citeseer)
-    settings = Settings(study.seeds, epochs=study.size(10, 200, 200))
+    settings = Settings(study.seeds, epochs=study.size(10, 200, 200), width=study.size(16, 32, 64))
     few = replace(settings, seeds=min(study.seeds, study.size(2, 3, study.seeds)))
-    deep = replace(few, width=study.size(16, 32, 64), dropout=0.1, weight_decay=5e-4)
-    doublings = [2**power for power in range(9)]
-    hops = study.size([1, 4, 16], doublings, doublings)
-    depths = study.size([2, 8], doublings[1:5], doublings[1:5])
+    hops = study.size([1, 4, 16], [1, 4, 16, 64, 256], [2**power for power in range(9)])
+    depths = study.size([2, 8], [2, 4, 16], [2, 4, 8, 16])
     if not study.args.full:
-        study.say.text(
-            f"To be quick, the over-smoothing sections use {demo.count(few.seeds, 'seed')} and "
-            f"GCNs of width {deep.width}. --full uses every seed and width 64."
+        study.say.note(
+            f"To be quick, networks have width {settings.width}, and the last two sections use up "
+            f"to {few.seeds} seeds. --full uses width 64 and 10 seeds."
         )
     two_graphs(study, settings)
     sweep(study, settings, real)
     toy(study)
     many_hops(study, graph, few, hops)
-    many_layers(study, graph, deep, depths)
-    name = study.caption(graph.name, few.seeds)
-    study.say.figure(FIGURES[3], smoothing_figure(study, name, {"sgc": hops, "layers": depths}))
+    many_layers(study, graph, replace(few, dropout=0.1, weight_decay=5e-4), depths)
+    study.say.figure("over_smoothing.png", smoothing_figure(study, graph.name, hops, depths))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("When do edges help?", ["real"], full=True)
-    return run(parser, argv, script, FIGURES, PAPER, seeds=10)
+    parser.set_defaults(full_seeds=10)
+    return run("homophily", parser, argv, script, PAPER)
 
 
 if __name__ == "__main__":

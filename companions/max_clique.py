@@ -9,26 +9,28 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from scipy.stats import rankdata
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 from torch_geometric.nn import global_add_pool
 from torch_geometric.utils import softmax
 
 import cora_demo_stepwise as demo
-from companions.common import datasets
-from companions.common.learning import batch_of, descend
-from companions.common.study import Study, grouped, listed, options, run
-from cora_demo_stepwise import PALETTE, Array, Matrix
+from companions.common import Array, datasets
+from companions.common.claims import listed
+from companions.common.drawing import GREY
+from companions.common.learning import batch_of, descend, with_loops
+from companions.common.study import Study, options, run
+from cora_demo_stepwise import PALETTE
 
 T = TypeVar("T")
-FIGURES = ["replicator.png", "max_clique.png"]
 PAPER = (
     "Motzkin and Straus (1965) and Pelillo (1999): the largest clique, a set of nodes that are all "
     "linked, can be sought by climbing a smooth function. Then a graph neural network (GNN) helps."
@@ -54,16 +56,19 @@ def brute_force(a: Array) -> list[int]:
     return [v for v in range(len(a)) if best >> v & 1]
 
 
-def objective(a: Array, x: Array, regularized: bool = True) -> float:
-    """x'Ax, or x'Mx with M = A + I/2."""
-    return float(x @ a @ x + regularized * (x @ x) / 2)
+def regularized(a: Array) -> Array:
+    """M = A + I/2."""
+    return a + np.eye(len(a)) / 2
 
 
-def replicator(a: Array | Matrix, x: Array, steps: int) -> Array:
-    """x <- x * Mx / (x'Mx): nodes that are well linked to the present mass gain more of it."""
+def replicator(m: Any, x: Any, steps: int, total: Callable[[Any], Any] = np.sum) -> Any:
+    """x <- x * Mx / (x'Mx): nodes that are well linked to the present mass gain more of it.
+
+    It takes arrays or tensors. For a batch, `total` gives each node the sum over its own graph.
+    """
     for _ in range(steps):
-        x = x * (a @ x + x / 2)
-        x /= x.sum()
+        x = x * (m @ x)
+        x = x / total(x)
     return x
 
 
@@ -92,16 +97,17 @@ def find_clique(graph: nx.Graph) -> set[Hashable]:
         return set()
     edges = np.array(nx.to_scipy_sparse_array(graph, weight=None).nonzero())
     a = demo.adjacency(edges, len(nodes))
-    x = replicator(a, nudged(np.ones(len(nodes)), seed=0), steps=1000)
+    x = replicator(with_loops(a, 0.5), nudged(np.ones(len(nodes)), seed=0), steps=1000)
     return {nodes[v] for v in decode(lambda v: a[[v]].toarray()[0], x)}
 
 
 def climb(a: Array, start: Array, seed: int) -> list[list[int]]:
     """The clique that is found after each number of TEST_STEPS."""
     x = nudged(start, seed)
+    m = regularized(a)
     cliques = []
     for more in np.diff(TEST_STEPS, prepend=0):
-        x = replicator(a, x, int(more))
+        x = replicator(m, x, int(more))
         cliques.append(decode(a.__getitem__, x))
     return cliques
 
@@ -128,11 +134,17 @@ def node_features(a: Array) -> Array:
     return np.c_[d / max(d.max(), 1), clustering, np.log1p(d)]
 
 
+def untrained_starts(a: Array) -> dict[str, Array]:
+    """The GNN's rivals. The last multiplies two of the GNN's own inputs."""
+    degree, clustering, _ = node_features(a).T
+    return {"even": np.ones(len(a)), "degree": degree, "product": degree * clustering}
+
+
 def clique_batch(graphs: Sequence[Array]) -> Batch:
     """`batch.mix` is the GCN's Â, and `batch.m` is M = A + I/2."""
     examples = [datasets.Example(sp.csr_array(a), node_features(a), 0) for a in graphs]
     batch = batch_of(examples, demo.a_hat)
-    batch.m = batch_of(examples, lambda a: a + demo.identity(a.shape[0]) / 2).mix
+    batch.m = batch_of(examples, partial(with_loops, weight=0.5)).mix
     return batch
 
 
@@ -153,25 +165,34 @@ class Starter(nn.Module):
 
 def objective_after(model: Starter, steps: int, batch: Batch) -> Tensor:
     """Each graph's x'Mx after some replicator steps from the model's start; autograd follows."""
-    x = model(batch)
-    for _ in range(steps):
-        x = x * (batch.m @ x)
-        x = x / global_add_pool(x, batch.batch).index_select(0, batch.batch)
+
+    def total(x: Tensor) -> Tensor:
+        return global_add_pool(x, batch.batch).index_select(0, batch.batch)
+
+    x = replicator(batch.m, model(batch), steps, total)
     return global_add_pool(x * (batch.m @ x), batch.batch)
 
 
-def train_starter(batch: Batch, steps: int, epochs: int, seed: int, tick: demo.Progress) -> Starter:
+def train_starter(batch: Batch, steps: int, epochs: int, seed: int) -> Starter:
     """Maximize x'Mx after `steps` replicator steps. No clique is ever shown to the network."""
     settings = demo.Settings(epochs=epochs, weight_decay=0)
     with demo.seeded(seed):
         model = Starter()
-        descend(model, lambda b: -objective_after(model, steps, b).mean(), [batch], settings, tick)
+        descend(model, lambda b: -objective_after(model, steps, b).mean(), [batch], settings)
     return model
 
 
 def learned_starts(model: Starter, batch: Batch) -> list[Array]:
     """One start for each graph."""
-    return np.split(model(batch).detach().double().numpy().ravel(), batch.ptr[1:-1])
+    ends = batch.batch.bincount().cumsum(0)
+    return np.split(model(batch).detach().double().numpy().ravel(), ends[:-1])
+
+
+def rank_correlation(ours: Sequence[Array], theirs: Sequence[Array]) -> float:
+    """Spearman's, as a mean over the graphs in which neither start is even."""
+    pairs = [(rankdata(u.round(9)), rankdata(v.round(9))) for u, v in zip(ours, theirs)]
+    found = [np.corrcoef(u, v)[0, 1] for u, v in pairs if u.std() and v.std()]
+    return float(np.mean(found or [0]))
 
 
 # ==== Graphs ======================================================================================
@@ -213,11 +234,9 @@ def gather(study: Study) -> tuple[list[Array], dict[str, list[Array]]]:
         sets["COLLAB"] = [example.a.toarray().astype(float) for example in collab[:limit]]
     study.datasets.append("generated G(100, 1/2)")
     sets[study.datasets[-1]] = [planted(100, PLANTED, seed)[0] for seed in range(100)[:limit]]
-    study.say.text(
-        f"The GNN trains on {len(training)} graphs of {name}. Graphs that repeat a degree sequence "
-        "are dropped first, so that none held out is a copy. Held out: "
-        f"{listed([f'{len(held)} of {key}' for key, held in sets.items()])}. G(100, 1/2) links "
-        f"each pair of 100 nodes by a coin toss, and we plant a clique of {PLANTED} in it."
+    study.say.note(
+        f"Held out: {listed([f'{len(held)} graphs of {key}' for key, held in sets.items()])}. "
+        f"In the last, a coin toss links each pair, and we plant a clique of {PLANTED}."
     )
     return training, sets
 
@@ -232,91 +251,88 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def wall(study: Study, sets: dict[str, list[Array]]) -> None:
     say = study.say
-    say.header("Brute force, and its wall")
+    say.section("wall", "Brute force, and its wall")
+    say.slide("Brute force")
     say.narration(f"Test every subset of the nodes. We stop at {CAP} nodes.")
-    say.ask("How long would 60 nodes take?")
-    for n in range(CAP - 8, CAP + 1, 2):
+    for n in range(CAP - 6, CAP + 1, 2):
         a = planted(n, 0, seed=0)[0]
         seconds = np.median([timed(partial(brute_force, a))[1] for _ in range(5)])
-        say.fact(f"{n} nodes", f"{2**n:>9,} subsets {1000 * seconds:8.2f} ms")
-    for name, graphs in sets.items():
-        small = [a for a in graphs if len(a) <= CAP]
-        agree = sum(checked_size(a, brute_force(a)) == len(exact(a)) for a in small)
-        check = f"; NetworkX's exact solver agrees on {agree}" if small else ""
-        say.write(
-            f"{name}: {len(small)} of {len(graphs)} graphs are within the cap{check}", "  ", 4
-        )
+        say.fact(f"{n} nodes", f"{2**n:,} subsets, {1000 * seconds:.1f} ms")
+    say.ask("How long would 60 nodes take?")
+    small = [a for graphs in sets.values() for a in graphs if len(a) <= CAP]
+    agree = sum(checked_size(a, brute_force(a)) == len(exact(a)) for a in small)
     years = seconds * 2.0 ** (60 - CAP) / (365 * 24 * 3600)
-    say.insight(f"Each node doubles the subsets. At this rate, 60 nodes take {years:,.0f} years.")
+    say.insight(f"Each node doubles the subsets: 60 nodes take {years:,.0f} years")
+    say.reason(f"NetworkX's exact solver agrees on {agree} of our {len(small)} small graphs.")
 
 
 def motzkin_straus(study: Study) -> None:
     say = study.say
-    a = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
-    say.header("Motzkin and Straus: from subsets to a smooth problem")
+    a = nx.to_numpy_array(nx.path_graph(3))
+    m = regularized(a)
+    say.section("smooth", "From subsets to a smooth problem")
+    say.slide("Motzkin and Straus")
     say.narration(
         "Spread one unit of mass x over the nodes. x'Ax is the chance that two nodes, drawn by "
-        "their mass, are linked. Its maximum is 1-1/k, where k is the "
-        "size of the largest clique. Try the path 0-2-1, with A and with M = A + I/2."
+        "their mass, are linked. Its maximum is 1 - 1/k, where k is the size of the largest "
+        "clique. Try a path of three nodes, with A and with M = A + I/2."
     )
     say.ask("Must the best x sit on a clique?")
-    points = {"a clique": np.array([2, 0, 2]) / 4, "no clique": np.array([1, 1, 2]) / 4}
+    points = {"a clique": np.array([2, 2, 0]) / 4, "no clique": np.array([1, 2, 1]) / 4}
+    rows = [["", "x", "x'Ax", "x'Mx"]]
     for name, x in points.items():
-        scores = f"x'Ax = {objective(a, x, False):.4f}   x'Mx = {objective(a, x):.4f}"
-        say.fact(name, f"x = ({x[0]:.2f}, {x[1]:.2f}, {x[2]:.2f})   {scores}")
-    plain, cured = (
-        objective(a, points["a clique"], m) - objective(a, points["no clique"], m)
-        for m in (False, True)
-    )
-    say.insight(
-        f"Under A the clique leads by {plain:.4f}: the optimum is shared with a spurious point. "
-        f"Under M it leads by {cured:.4f}, since I/2 rewards mass that is gathered on few nodes."
-    )
+        rows.append([name, ", ".join(map(str, x)), f"{x @ a @ x:.4f}", f"{x @ m @ x:.4f}"])
+    say.table(rows)
+    clique, spurious = points.values()
+    say.insight("I/2 rewards mass that is gathered on few nodes")
+    say.reason(f"Under A the clique leads by {clique @ a @ clique - spurious @ a @ spurious:g}.")
+    say.reason(f"Under M it leads by {clique @ m @ clique - spurious @ m @ spurious:g}.")
 
 
 def dynamics(study: Study, graphs: Sequence[Array]) -> None:
     say = study.say
-    say.header("Replicator dynamics")
+    say.section("dynamics", "Replicator dynamics")
+    say.slide("Replicator dynamics")
     say.narration(
-        "Repeat x <- x * Mx / (x'Mx), so that well-linked nodes gain mass. Then visit the nodes by "
+        "Repeat x = x * Mx / (x'Mx), so that well-linked nodes gain mass. Then visit the nodes by "
         "falling x, and keep each that neighbours all those kept. First, the path."
     )
     say.ask("Where does an even start end?")
+    path = regularized(nx.to_numpy_array(nx.path_graph(3)))
     starts = {"even start": np.ones(3) / 3, "nudged by 1%": nudged(np.ones(3), 0)}
     for label, start in starts.items():
-        end, middle, other = replicator(nx.to_numpy_array(nx.path_graph(3)), start, 1000)
-        say.fact(label, f"ends {end:.2f} and {other:.2f}, middle {middle:.2f}")
+        say.fact(label, ", ".join(f"{mass:.2f}" for mass in replicator(path, start, 1000)))
+    say.insight("An exact tie is never broken, so we nudge every start")
+
     solved = []
     for i, a in enumerate(graphs):
-        end = replicator(a, nudged(np.ones(len(a)), 0), 300)
+        end = replicator(regularized(a), nudged(np.ones(len(a)), 0), 300)
         if len(decode(a.__getitem__, end)) == len(exact(a)):
             solved.append(i)
     a, hidden = planted(100, PLANTED, solved[0] if solved else 0)
     trace = [nudged(np.ones(len(a)), 0)]
     for _ in range(300):
-        trace.append(replicator(a, trace[-1], 1))
-    scores = [objective(a, x) for x in trace]
+        trace.append(replicator(regularized(a), trace[-1], 1))
     clique = decode(a.__getitem__, trace[-1])
+    say.slide("On a graph with a planted clique")
     say.text(
         f"In 300 steps, the dynamics find a largest clique in {len(solved)} of the {len(graphs)} "
         f"generated graphs. The showcase is {'one of those solved' if solved else 'the first'}."
     )
-    say.fact("x'Mx", f"from {scores[0]:.3f} to {scores[-1]:.3f}")
-    say.fact("clique", f"{checked_size(a, clique)} nodes; the largest has {len(exact(a))}")
-    luck = ""
+    say.fact("found", f"{checked_size(a, clique)} nodes; the largest clique has {len(exact(a))}")
+    say.insight(
+        f"A clique's nodes feed each other: {trace[-1][clique].sum():.0%} of the mass ends there"
+    )
     if len(clique) > PLANTED:
-        luck = (
-            f" It is larger than the planted one: {len(np.intersect1d(clique, hidden))} of its "
+        say.reason(
+            f"It is larger than the planted one: {len(np.intersect1d(clique, hidden))} of its "
             "nodes were planted, and the coin tosses happened to link the rest to all of those."
         )
-    say.insight(
-        "An exact tie is never broken, so we nudge every start. Nodes of one clique feed each "
-        f"other, so {trace[-1][clique].sum():.0%} of the mass ends on one.{luck}"
-    )
-    say.figure(FIGURES[0], dynamics_figure(a, np.array(trace), clique, bool(solved)))
+    say.figure("replicator.png", dynamics_figure(a, np.array(trace), clique, bool(solved)))
 
 
-STARTS = {"even": "even start", "degree": "start by degree", "gnn": "start by GNN"}
+GNN = str(TRAINING_STEPS[-1])
+STARTS = {"even": "even", "degree": "degree", "product": "product", GNN: "GNN"}
 
 
 def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[Starter]]) -> None:
@@ -325,130 +341,139 @@ def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[St
     more = {"size": [np.mean(optima)] * study.seeds, "seconds": seconds / len(graphs)}
     study.record(f"{name}/exact", "exact (NetworkX)", np.ones((study.seeds, len(graphs))), **more)
     batch = clique_batch(graphs)
+    untrained = [untrained_starts(a) for a in graphs]
+    starts = {key: [[one[key] for one in untrained]] * study.seeds for key in untrained[0]}
+    for steps, trained in models.items():
+        starts[str(steps)] = [learned_starts(model, batch) for model in trained]
+    study.facts[name] = {  # how much each GNN's starts are like the product
+        steps: np.mean([rank_correlation(xs, starts["product"][0]) for xs in starts[steps]])
+        for steps in map(str, models)
+    }
 
-    def solve(start: str, seed: int) -> Array:
-        if start in STARTS:
-            xs = [a.sum(axis=1) if start == "degree" else np.ones(len(a)) for a in graphs]
-        else:
-            xs = learned_starts(models[int(start)][seed], batch)
+    def solve(xs: Sequence[Array], seed: int) -> Array:
         found = [[checked_size(a, c) for c in climb(a, x, seed)] for a, x in zip(graphs, xs)]
         return np.transpose(found)
 
-    for start in ["even", "degree", *map(str, models)]:
+    for start, by_seed in demo.progress(name, starts.items()):
         label = STARTS.get(start, f"GNN, trained through {start}")
-        study.say.progress(label)
-        runs = [timed(partial(solve, start, seed)) for seed in range(study.seeds)]
+        runs = [timed(partial(solve, xs, seed)) for seed, xs in enumerate(by_seed)]
         seconds = float(np.mean([seconds for _, seconds in runs])) / len(graphs)
         for steps, sizes in zip(TEST_STEPS, np.stack([sizes for sizes, _ in runs], axis=1)):
             more = {"size": sizes.mean(axis=1).tolist(), "seconds": seconds}
             study.record(f"{name}/{start}/{steps}", label, 1.0 * (sizes == optima), **more)
-    short_names = {"greedy": "degree/0", "gnn": f"{max(models)}/{TEST_STEPS[-1]}"}
-    short_names |= {start: f"{start}/{TEST_STEPS[-1]}" for start in ("even", "degree")}
-    for short, key in short_names.items():
-        study.results[f"{name}/{short}"] = study.results[f"{name}/{key}"] | {
-            "key": f"{name}/{short}"
-        }
 
 
-def table(study: Study, name: str, rows: dict[str, str]) -> None:
-    study.say.text(f"{name}: % solved optimally, after so many steps")
-    study.say.write(" " * 8 + "".join(f"{steps:>14}" for steps in TEST_STEPS[1:]))
-    for start, label in rows.items():
-        scores = [study.scores[f"{name}/{start}/{steps}"].mean(axis=1) for steps in TEST_STEPS[1:]]
-        study.say.write(f"{label:<8}" + "".join(f"{demo.percent(s):>14}" for s in scores))
+def table(study: Study, name: str, starts: dict[str, str]) -> None:
+    """The percent solved optimally."""
+    shown = (0, 1, 10, 100)
+    rows = [["steps", *map(str, shown)]]
+    for start, label in starts.items():
+        rows.append([label, *(study.cell(f"{name}/{start}/{steps}") for steps in shown)])
+    study.say.table(rows)
 
 
 def contest(study: Study, training: list[Array], sets: dict[str, list[Array]]) -> None:
     say = study.say
-    gnn = TRAINING_STEPS[-1]
-    say.header("A GNN that learns where to start")
+    say.section("gnn", "A GNN that learns where to start")
+    say.slide("A GNN proposes the start")
     say.narration(
-        f"A GNN proposes the start. It learns to raise x'Mx after {gnn} replicator steps, and is "
-        "never shown a clique. Its rivals start evenly, or in proportion to degree. Seeds change "
-        "the weights and the nudge. Every answer is checked to be a clique."
+        f"It is given each node's degree and clustering. On {len(training)} graphs of "
+        f"{next(iter(sets))} it learns to raise x'Mx after {GNN} steps, and never sees a clique. "
+        "Its rivals need no training:"
     )
-    say.ask("When will the GNN lead: after one step, or after a hundred?")
+    say.fact("even", "the same mass on every node")
+    say.fact("degree", "in proportion to degree")
+    say.fact("product", "in proportion to degree times clustering")
+    say.text("A score is the share of held-out graphs in which a largest clique is found.")
     train = partial(train_starter, clique_batch(training))
     models = {}
-    for steps in TRAINING_STEPS:
-        seeds = say.each(range(study.seeds), f"training through {demo.count(steps, 'step')}")
-        models[steps] = [train(steps, study.size(5, 100, 100), *seed) for seed in seeds]
-    early = {}
-    late = {}
+    for steps in demo.progress("training", TRAINING_STEPS):
+        models[steps] = [train(steps, study.size(5, 100, 100), s) for s in range(study.seeds)]
     for name, graphs in sets.items():
+        say.slide(f"On {name}")
+        say.ask("Which start wins, and after how many steps?")
         race(study, name, graphs, models)
-        table(study, name, {"even": "even", "degree": "degree", str(gnn): "GNN"})
-        say.write(f"The GNN after 1 step, and then after {TEST_STEPS[-1]}:")
-        early[f"on {name}"] = study.versus(f"{name}/{gnn}/1", f"{name}/degree/1")
-        late[f"on {name}"] = study.versus(f"{name}/{gnn}/100", f"{name}/degree/100")
-        took = 1000 * study.results[f"{name}/exact"]["seconds"]
-        say.detail(f"NetworkX's exact solver takes {took:.1f} ms per graph")
-    say.insight(verdict_on_starts(early, late))
-    say.figure(FIGURES[1], contest_figure(study, list(sets)))
+        table(study, name, STARTS)
+        conclude(study, name)
+    say.figure("max_clique.png", contest_figure(study, list(sets)))
 
 
-def verdict_on_starts(early: dict[str, demo.Comparison], late: dict[str, demo.Comparison]) -> str:
-    ahead = [name for name in early if early[name].verdict == "better"]
-    reason = "So the GNN has learned nothing clear that degree does not say."
-    if ahead and any(late[name].verdict == "better" for name in ahead):
-        reason = "So the GNN finds starts from which the dynamics reach a higher peak."
-    elif ahead:
-        reason = "So the GNN does the dynamics' work up front: it saves steps, and finds no more."
-    return (
-        f"Against a start by degree, after one step the GNN is {grouped(early)}. After "
-        f"{TEST_STEPS[-1]} it is {grouped(late)}. {reason}"
+def conclude(study: Study, name: str) -> None:
+    """What the GNN has learned, judged against the rival that has the same inputs."""
+    say = study.say
+    over_degree = study.lead(f"{name}/{GNN}/1", f"{name}/degree/1")
+    over_product = study.lead(f"{name}/{GNN}/1", f"{name}/product/1")
+    at_once = study.lead(f"{name}/product/0", f"{name}/{GNN}/100")
+    for rival in ("degree", "product"):
+        study.lead(f"{name}/{GNN}/100", f"{name}/{rival}/100")
+    say.lead("GNN vs product, after 1 step", over_product)
+    say.lead("product at once, vs GNN after 100", at_once)
+    product_over_degree = study.lead(f"{name}/product/1", f"{name}/degree/1")
+    study.conclude(
+        f"After one step the GNN {over_degree.versus('degree')}",
+        "The GNN has learned to use clustering, which a plain product does untrained",
+        over_degree.better and product_over_degree.better and not over_product.better,
     )
+    like = study.facts[name][GNN]
+    took = 1000 * study.results[f"{name}/exact"]["seconds"]
+    say.reason(f"Its rank correlation with the product is {like:.2f}.")
+    say.reason(f"An exact solver takes {took:.0f} ms a graph.")
 
 
 def ablation(study: Study, names: Sequence[str]) -> None:
     say = study.say
-    most = TRAINING_STEPS[-1]
-    say.header("Training steps against test steps")
-    say.narration("The same GNN, trained through more or fewer steps: one row for each number.")
-    say.ask("Does it pay to train through the dynamics?")
-    found = {}
+    say.section("ablation", "Training steps against test steps")
     for name in names:
-        table(study, name, {str(steps): str(steps) for steps in TRAINING_STEPS})
-        say.write(f"Trained through {most}, after 1 step:")
-        found[f"on {name}"] = study.versus(f"{name}/{most}/1", f"{name}/0/1")
-    reason = "Likely, a start that scores well by itself is already a good place to climb from."
-    if any(comparison.verdict == "better" for comparison in found.values()):
-        reason = "Likely, the steps let it keep several cliques in play, and not bet on one."
-    say.insight(f"Training through {most} steps, against none, is {grouped(found)}. {reason}")
+        say.slide(f"Training through the dynamics, on {name}")
+        say.narration("The same GNN, trained through more or fewer steps: a row for each number.")
+        say.ask("Does it pay?")
+        table(study, name, {str(steps): f"through {steps}" for steps in TRAINING_STEPS})
+        lead = study.lead(f"{name}/{GNN}/1", f"{name}/0/1")
+        like = study.facts[name]
+        study.conclude(
+            f"After one step, training through {GNN} {lead.effect}",
+            "More steps in training bring the start nearer to the product",
+            lead.better and like[GNN] > like["0"] + 0.1,
+        )
+        say.reason(
+            f"The rank correlation with the product goes from {like['0']:.2f} to {like[GNN]:.2f}."
+        )
 
 
-@matplotlib.rc_context(demo.STYLE)
 def dynamics_figure(a: Array, trace: Array, clique: list[int], solved: bool) -> Figure:
     which = "one of those that they solve" if solved else "which they do not solve"
     caption = f"A generated G(100, 1/2) with a planted clique of {PLANTED}, {which}."
-    slide = demo.slide("Replicator dynamics gather the mass on a clique", caption)
+    slide = demo.canvas("Replicator dynamics gather the mass on a clique", caption)
     left, right = slide.subplots(1, 2)
     others = np.delete(np.arange(len(a)), clique)
     places = nx.shell_layout(nx.empty_graph(len(a)), [clique, others.tolist()])
-    xy = np.array([places[v] for v in range(len(a))])
-    colours = np.where(np.isin(np.arange(len(a)), clique), PALETTE[5], demo.GREY)
-    whole = demo.Map(np.arange(len(a)), xy, sp.csr_array(a))
-    demo.paint(left, whole, colours, f"The clique of {len(clique)}, in its graph", size=0.45)
-    for pair in combinations(clique, 2):
-        left.plot(*xy[list(pair)].T, color=PALETTE[5], linewidth=2)
-    right.plot(trace[:, others], color=demo.GREY)
+    g = nx.from_numpy_array(a)
+    for edges, width, colour in ((g.edges, 0.2, GREY), (g.subgraph(clique).edges, 2, PALETTE[5])):
+        lines = [(places[u], places[v]) for u, v in edges]
+        left.add_collection(LineCollection(lines, linewidths=width, colors=colour))
+    colours = [PALETTE[5] if v in clique else GREY for v in g]
+    left.scatter(*np.transpose([places[v] for v in g]), s=110, c=colours, zorder=3)
+    left.set(
+        title=f"The clique of {len(clique)}, in its graph", xticks=[], yticks=[], frame_on=False
+    )
+    right.plot(trace[:, others], color=GREY)
     right.plot(trace[:, clique], color=PALETTE[5], linewidth=3)
     right.set(title="Mass on each node", xlabel="Step")
     return slide
 
 
-@matplotlib.rc_context(demo.STYLE)
 def contest_figure(study: Study, names: Sequence[str]) -> Figure:
-    slide = demo.slide("Where to start, and for how many steps?", study.caption("Held-out graphs"))
+    caption = "Held-out graphs. The product is degree times clustering, untrained."
+    slide = demo.canvas("Where to start, and for how many steps?", caption)
+    places = range(len(TEST_STEPS))
     for ax, name in zip(slide.subplots(1, len(names), sharey=True), names):
-        starts = ["even", "degree", TRAINING_STEPS[-1]]
-        for start, label, colour, style in zip(
-            starts, STARTS.values(), PALETTE, ["o:", "s--", "D-"]
+        for (start, label), colour, style in zip(
+            STARTS.items(), PALETTE, ["o:", "s--", "^-", "D-"]
         ):
-            scores = study.curve([f"{name}/{start}/{steps}" for steps in TEST_STEPS[1:]])
-            ax.errorbar(TEST_STEPS[1:], *scores, fmt=style, color=colour, lw=4, ms=11, label=label)
-        ax.set(title=name, xscale="log", xlabel="Replicator steps", ylim=(0, 102))
-        ax.set_xticks([1, 3, 10, 100], ["1", "3", "10", "100"])
+            scores = study.curve([f"{name}/{start}/{steps}" for steps in TEST_STEPS])
+            ax.errorbar(places, *scores, fmt=style, color=colour, lw=4, ms=11, label=label)
+        ax.set(title=name, xlabel="Replicator steps", ylim=(0, 102))
+        ax.set_xticks(places, map(str, TEST_STEPS))
     slide.axes[0].set_ylabel("Solved optimally (%), ± 1 SD")
     slide.axes[0].legend(loc="lower right")
     return slide
@@ -466,7 +491,7 @@ def script(study: Study) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options("Can a GNN help with an NP-hard problem?", ["real"], full=False)
     parser.set_defaults(mirror=datasets.TU_ADDRESS)
-    return run(parser, argv, script, FIGURES, PAPER)
+    return run("max-clique", parser, argv, script, PAPER)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Times the lecture against the textbook loop: python tests/benchmark.py (Linux or macOS).
 
-It takes about five minutes, and needs Cora on disk or a network. Figures are medians of
+It takes about ten minutes, and needs Cora on disk or a network. Figures are medians of
 runs that take turns, so that a busy moment slows both sides.
 """
 
@@ -12,24 +12,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from torch_geometric.nn import GCNConv
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
 import cora_demo_stepwise as demo  # noqa: E402
 
 ROUNDS = 3
-# The 17 trainings that the textbook loop is timed on. The lecture trains seven small ones more.
-RANDOM = ["mlp", "gcn", "lpe8", "lpe32", "sgc"]
-OTHERS = ["degree", "clustering", "kcore", "pagerank", "noise", "zscored_words", "x_sgc"]
-TRAININGS = [(key, "standard") for key in RANDOM + OTHERS] + [(key, "random") for key in RANDOM]
 # Ten Coras, each edge leading to a random copy: apart, they would be too easy for the eigensolver.
 TENFOLD = """
 import numpy as np, scipy.sparse as sp, torch, cora_demo_stepwise as demo
@@ -47,26 +40,32 @@ demo.run_lecture(data)
 """
 
 
-class Silent(demo.Narrator):
-    def emit(self, text):
-        pass
+def trainings(cora):
+    """X, whether it has edges, and the training nodes of the lecture's 17 main trainings.
+
+    The lecture trains seven small ones more, which the textbook loop is spared.
+    """
+
+    def hinted(hints):
+        return demo.beside(cora.x, *map(cora.columns, hints))
+
+    smoothed = cora.smoothed(2)
+    on_both = [cora.x, hinted(demo.LADDER), hinted([*demo.LADDER[:4], demo.LPE32]), smoothed]
+    others = [hinted(demo.LADDER[:n]) for n in (1, 2, 3, 4, 4)]  # the last is as wide as `noise`
+    others += [demo.beside(demo.zscore_features(cora.x)), demo.at_equal_norms(cora.x, smoothed)]
+    for split in (cora.split, demo.random_split(cora, 0)):
+        yield cora.x, True, split.train
+        yield from ((x, False, split.train) for x in on_both)
+    yield from ((x, False, cora.split.train) for x in others)
 
 
-class Inputs(demo.Lecture):
-    """Its models hand back their X and A in place of training on them."""
-
-    def learn(self, trial, x, a=None, **others):
-        return x, a
-
-
-def textbook(lecture, key, split):
+def textbook(graph, x, has_edges, nodes):
     """Seconds for one seed of the loop that PyG's tutorials teach."""
-    s, graph = lecture.settings, lecture.graph
-    x, a = lecture.models[key].run(demo.Trial(split, 0, print))
-    x = reduce(sp.csr_array.dot, x) if isinstance(x, tuple) else x
+    s = demo.Settings()
     x, y = torch.tensor(x.toarray()).float(), torch.tensor(graph.y)
-    edges = [] if a is None else [demo.edge_index(a)]
-    nodes, layer = torch.tensor(lecture.splits[split].train), GCNConv if edges else torch.nn.Linear
+    edges = [torch.tensor(np.array(graph.a.nonzero())).long()] if has_edges else []
+    layer = demo.pyg.nn.GCNConv if has_edges else torch.nn.Linear
+    nodes = torch.tensor(nodes)
     start = time.perf_counter()
     first, second = layer(x.shape[1], s.width), layer(s.width, len(graph.classes))
     weights = [*first.parameters(), *second.parameters()]
@@ -79,13 +78,34 @@ def textbook(lecture, key, split):
     return time.perf_counter() - start
 
 
-def ours(graph, settings):
-    """Seconds a seed for one MLP and one GCN, set-up and predictions included."""
+def seconds_for(work, *arguments):
     start = time.perf_counter()
-    lecture = demo.Lecture(graph, settings, Silent("."))
-    lecture.result("mlp")
-    lecture.result("gcn")
-    return (time.perf_counter() - start) / settings.seeds
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def ours(graph, seeds):
+    """Seconds a seed for one MLP and one GCN, set-up and predictions included."""
+    return seconds_for(demo.train_baselines, demo.Lab(graph, demo.Settings(seeds))) / seeds
+
+
+def attention(graph):
+    """Seconds for five seeds of a caller's own model."""
+
+    def gat(features, classes):
+        return demo.pyg.nn.GAT(features, 64, 2, classes, dropout=0.6)
+
+    lab = demo.Lab(graph, demo.Settings())
+    return seconds_for(lab.train_each, "GAT", "GAT", lambda seed: demo.pyg_task(graph), gat)
+
+
+def hints_with_a_hub(nodes):
+    """Seconds for each hint, where every node has a few random links and one to node 0."""
+    senders = np.arange(nodes).repeat(3)
+    targets = np.random.default_rng(0).integers(nodes, size=(nodes, 3)) * [0, 1, 1]
+    data = demo.Data(np.ones((nodes, 1)), np.array([senders, targets.ravel()]))
+    graph = demo.from_pyg(data.update({"y": np.arange(nodes) % 3}), "", None, demo.Terms())
+    return {hint.label: seconds_for(hint.compute, graph.network) for hint in demo.LADDER}
 
 
 def on_a_terminal(*arguments):
@@ -120,12 +140,11 @@ def main():
     data_dir = demo.default_data_dir().resolve()
     os.environ["CORA_DEMO_DATA"] = str(data_dir)
     _, cora = demo.load("cora", data_dir, demo.PLANETOID, demo.Narrator("."))
-    lecture = Inputs(cora, demo.Settings(), None)
+    work = list(trainings(cora))
     print(f"{os.cpu_count()} cores, torch {torch.__version__}")
 
     def pair():
-        theirs = textbook(lecture, "mlp", "standard") + textbook(lecture, "gcn", "standard")
-        return theirs, ours(cora, lecture.settings), ours(cora, demo.Settings(seeds=1))
+        return sum(textbook(cora, *one) for one in work[:2]), ours(cora, 5), ours(cora, 1)
 
     theirs, five, one = medians([pair() for _ in range(ROUNDS)])
     print(f"MLP + GCN, a seed: textbook {theirs:.2f} s, ours {five:.3f} s: {theirs / five:.0f}x")
@@ -133,9 +152,7 @@ def main():
 
     script, theirs, runs = str(ROOT / "cora_demo_stepwise.py"), 0, []
     for turn in range(ROUNDS):
-        theirs += (
-            sum(textbook(lecture, *m) for m in TRAININGS[turn::ROUNDS]) * lecture.settings.seeds
-        )
+        theirs += demo.Settings.seeds * sum(textbook(cora, *one) for one in work[turn::ROUNDS])
         runs.append(on_a_terminal(script))
     seconds, silence, megabytes = medians(runs)
     print(f"Whole lecture: textbook {theirs:.0f} s, ours {seconds:.1f} s: {theirs / seconds:.1f}x")
@@ -144,11 +161,14 @@ def main():
     commands = ["-c", "import torch_geometric"], [script, "--quick"]
     bare, quick = medians([[on_a_terminal(*c)[0] for c in commands] for _ in range(ROUNDS)])
     print(f"--quick: {quick:.1f} s, importing PyG {bare:.1f} s: {quick / bare:.2f}x as long")
+    print(f"GAT as your own model, once: {attention(cora):.0f} s")
 
     large, _, megabytes = on_a_terminal("-c", TENFOLD)
-    print(
-        f"Ten times Cora, once: {large:.0f} s, {large / seconds:.1f}x as long, {megabytes:.0f} MB"
-    )
+    print(f"Ten Coras, once: {large:.0f} s, {large / seconds:.1f}x as long, {megabytes:.0f} MB")
+
+    small, large = hints_with_a_hub(5000), hints_with_a_hub(50_000)
+    for name in small:
+        print(f"{name} with a hub: 5,000 nodes {small[name]:.2f} s, 50,000 {large[name]:.2f} s")
 
     for extra in sorted(ROOT.glob("tests/*/benchmark_*.py")):
         runpy.run_path(str(extra), run_name="__main__")

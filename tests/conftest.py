@@ -1,4 +1,4 @@
-"""Fixtures: real data where it is on disk, and a loopback mirror."""
+"""Fixtures: made-up results, real data where it is on disk, and a loopback mirror."""
 
 import os
 import threading
@@ -8,9 +8,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from helpers import NO_PILOT
 from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
+
+pytest_plugins = ["browser"]
+
+
+def pytest_configure():
+    """Tests run side by side, so each process gets one thread, as do those that it starts."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +38,54 @@ def the_ladder_as_released(monkeypatch):
 def figures(monkeypatch):
     """The figures by file name. They are made but not rendered, which saves most of their time."""
     made = {}
-    monkeypatch.setattr(
-        demo.Narrator, "figure", lambda _, name, figure: made.update({name: figure})
-    )
+
+    def keep(say, name, figure):
+        say.slide(figure.get_label())
+        made[name] = figure
+
+    monkeypatch.setattr(demo.Narrator, "figure", keep)
     return made
+
+
+@pytest.fixture
+def made_up(monkeypatch, tmp_path, figures, capsys):
+    """Gives sections whose models get these accuracies, and 60% by default. Nothing is trained.
+
+    A key is `model`, `model/split` or `model/train`; `model@epoch` is an earlier reading. A value
+    is a share, or one for each node. All models get the same nodes right, as far as they can.
+    Returns what was said, and the report.
+    """
+    record = demo.Lab.record
+
+    def give(only, accuracies, data, **settings):
+        difficulty = np.random.default_rng(0).random(len(data.y))
+
+        def answers(lab, key, split):
+            right = difficulty < accuracies.get(f"{key}/{lab.name}", accuracies.get(key, 0.6))
+            right[split.train] = difficulty[split.train] < accuracies.get(f"{key}/train", 1)
+            y = lab.graph.y
+            return np.where(right, y, (y + 1) % len(lab.graph.classes))
+
+        def train_each(lab, key, name, tasks, *others, **more):
+            if (key, lab.name) not in lab.results:
+                split = tasks(0).split
+                history = {n: answers(lab, f"{key}@{n}", split) for n in lab.readings[:2]}
+                history[lab.settings.epochs] = last = answers(lab, key, split)
+                network = demo.GCN(lab.x.shape[1], len(lab.graph.classes), lab.settings)
+                runs = [demo.Run(last, split, history, network)] * 2
+                lab.results[key, lab.name] = demo.Result(key, name, lab, runs)
+            return lab.results[key, lab.name]
+
+        def untrained(lab, key, name, predictions):
+            forced = key in ("labels", "mlp_late")
+            return record(lab, key, name, answers(lab, key, lab.split) if forced else predictions)
+
+        monkeypatch.setattr(demo.Lab, "train_each", train_each)
+        monkeypatch.setattr(demo.Lab, "record", untrained)
+        report = demo.run_lecture(data, only, 2, tmp_path, **NO_PILOT, **settings)
+        return capsys.readouterr().out, report
+
+    return give
 
 
 @pytest.fixture(scope="session")

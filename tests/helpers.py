@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -13,6 +12,8 @@ from torch_geometric.data import Data
 import cora_demo_stepwise as demo
 
 ROOT = Path(__file__).parent.parent
+EVERYTHING = list(demo.SECTIONS)
+NO_PILOT = {"weight_decay": 5e-3, "rescale": False}  # these leave a pilot nothing to choose
 
 
 def toy(inside=0.15, across=0.01, size=40, seed=0):
@@ -21,50 +22,36 @@ def toy(inside=0.15, across=0.01, size=40, seed=0):
     g = nx.stochastic_block_model([size] * 3, p.tolist(), seed=seed)
     y = np.repeat(np.arange(3), size)
     x = np.eye(3, 6)[y] * 1.3 + np.random.default_rng(seed).normal(size=(len(y), 6))
-    edges = torch.tensor(list(g.edges), dtype=torch.long).reshape(-1, 2).T
-    return Data(torch.tensor(x, dtype=torch.float32), edges, y=torch.tensor(y))
+    return Data(torch.tensor(x, dtype=torch.float32), edges_of(g), y=torch.tensor(y))
+
+
+def blocks(y, degree, homophily, seed=0):
+    """Each node sends degree / 2 links: this share into its own class, and the rest anywhere."""
+    rng = np.random.default_rng(seed)
+    senders = np.arange(len(y)).repeat(degree // 2)
+    by_class = np.argsort(y, kind="stable")
+    sizes = np.bincount(y)
+    own = by_class[(sizes.cumsum() - sizes)[y[senders]] + rng.integers(sizes[y[senders]])]
+    anywhere = rng.integers(len(y), size=len(senders))
+    return np.array([senders, np.where(rng.random(len(senders)) < homophily, own, anywhere)])
+
+
+def edges_of(g):
+    return torch.tensor(list(g.edges), dtype=torch.long).reshape(-1, 2).T
+
+
+def matrix(g):
+    return demo.adjacency(edges_of(g).numpy(), len(g))
 
 
 def checked(data):
     return demo.from_pyg(data, "Toy", None, demo.Terms())
 
 
-def made_up(folder, accuracies, graph=None, **settings):
-    """A lecture whose models get these accuracies, and 60% by default. Nothing is trained.
-
-    A key is `model`, `model/split` or `model/train`; `model@epoch` is an earlier reading. A value
-    is a share, or one for each node. All models get the same nodes right, as far as they can.
-    """
-    graph = graph or checked(toy(0.03, 0.006, 200))
-    lecture = demo.Lecture(graph, demo.Settings(seeds=2, **settings), demo.Narrator(folder))
-    difficulty = np.random.default_rng(0).random(len(graph.y))
-    lecture.hidden = lambda key: graph.x.toarray()
-
-    def guesses(key, split_name, split):
-        share = accuracies.get(f"{key}/{split_name}", accuracies.get(key, 0.6))
-        right = difficulty < share
-        right[split.train] = difficulty[split.train] < accuracies.get(f"{key}/train", 1)
-        return np.where(right, graph.y, (graph.y + 1) % len(graph.classes))
-
-    def run(key, trial):
-        split = lecture.splits.get(trial.split, graph.split)
-        history = {n: guesses(f"{key}@{n}", trial.split, split) for n in lecture.readings.values()}
-        history[lecture.settings.epochs] = guesses(key, trial.split, split)
-        return demo.Run(history[lecture.settings.epochs], split, history)
-
-    for key, model in lecture.models.items():
-        if key not in ("guess", "lpe8_early", "lpe8_short"):
-            lecture.models[key] = model._replace(run=partial(run, key))
-    return lecture
-
-
 def insights(text):
+    """Each Insight, with the reasons below it."""
     found = re.findall(r"^Insight:(.*?)(?=^\S|\n\n|\Z)", text, re.S | re.M)
     return [prose(insight) for insight in found]
-
-
-def matrix(g):
-    return demo.adjacency(np.array(g.edges, int).reshape(-1, 2).T, len(g))
 
 
 def prose(text):
@@ -81,7 +68,7 @@ def verdicts(report):
 
 
 def fits_a_projector(text):
-    return max(map(len, text.splitlines())) <= 80
+    return all(len(line) <= 80 or " " not in line for line in text.splitlines())
 
 
 def python_examples(markdown):

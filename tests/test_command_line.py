@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -18,18 +19,37 @@ from helpers import ROOT, fits_a_projector, scores
 import cora_demo_stepwise as demo
 
 SYNTHETIC = ["--dataset", "synthetic"]
-STANDARD = "mlp gcn degree clustering kcore pagerank lpe8 lpe32 sgc x_sgc noise zscored_words ego2"
-STANDARD += " labels rewire25 rewire50 rewire75 rewire100"
-FIRST_RELEASE = {(key, "standard") for key in STANDARD.split()}
-FIRST_RELEASE |= {(key, "random") for key in ["mlp", "gcn", "lpe8", "lpe8_short", "lpe32", "sgc"]}
+RELEASED = (ROOT / "tests/report_keys.txt").read_text().splitlines()[1:]
 
 
-def start(folder, *options, **env):
+def key_paths(report):
+    """Every key of a report, in the form of report_keys.txt."""
+    yield from report
+    for part in ("settings", "versions", "structure"):
+        yield from (f"{part}.{key}" for key in report[part])
+    for part in ("results", "comparisons"):
+        yield from (f"{part}.{key}" for key in report[part][0])
+    yield from (f"result {split} {key}" for key, split in scores(report))
+
+
+def start(folder, *options, screen=subprocess.PIPE, **env):
     """Run a copy of the file, alone in a folder."""
+
+    def hear_signals():  # a background job ignores Ctrl-C, and its children inherit that
+        for name in ("SIGINT", "SIGHUP"):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+
     shutil.copy(ROOT / "cora_demo_stepwise.py", folder)
-    command = [sys.executable, "cora_demo_stepwise.py", *SYNTHETIC, *options]
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen(command, cwd=folder, env=os.environ | env, text=True, **pipes)
+    return subprocess.Popen(
+        [sys.executable, "cora_demo_stepwise.py", *SYNTHETIC, *options],
+        cwd=folder,
+        env=os.environ | env,
+        text=True,
+        preexec_fn=None if os.name == "nt" else hear_signals,
+        stdin=screen,
+        stdout=screen,
+        stderr=subprocess.PIPE,
+    )
 
 
 def test_smoke_run_redirected_under_cp1252(tmp_path):
@@ -37,13 +57,13 @@ def test_smoke_run_redirected_under_cp1252(tmp_path):
     run = start(tmp_path, *options, PYTHONIOENCODING="cp1252")
     said, errors = run.stdout.read(), run.stderr.read()  # the input stays open: no waiting on it
     assert (run.wait(), errors) == (0, "")
-    assert fits_a_projector(said) and said.count("quick smoke run") == 2 and "Predict:" in said
+    assert fits_a_projector(said) and "quick smoke run" in said and "Predict:" in said
     report = json.loads((tmp_path / "new/r.json").read_text())
-    assert set(report) >= {"dataset", "settings", "versions", "structure", "results", "comparisons"}
     assert report["complete"] and all(len(test) == 2 for test in scores(report).values())
-    assert set(scores(report)) >= FIRST_RELEASE and r"\u56f3" in said
-    for figure in demo.FIGURES:
-        assert (tmp_path / "図" / figure).read_bytes().startswith(b"\x89PNG")
+    assert r"\u56f3" in said and (tmp_path / report["slides"]).exists()
+    for figure in demo.FIGURES.split():
+        assert (tmp_path / "図" / f"{figure}.png").read_bytes().startswith(b"\x89PNG")
+    assert set(RELEASED) <= set(key_paths(report))
 
 
 def test_a_closed_pipe_ends_the_run_quietly(tmp_path):
@@ -53,25 +73,76 @@ def test_a_closed_pipe_ends_the_run_quietly(tmp_path):
     assert (run.stderr.read(), run.wait()) == ("", 141)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send SIGINT to one process")
-def test_ctrl_c_while_training(tmp_path):
-    (tmp_path / "r.json").write_text("older")
-    run = start(tmp_path, "--epochs", "100000", "--only", "baselines", "--json", "r.json")
-    assert any(line.startswith("  guess") for line in run.stdout)
-    run.send_signal(signal.SIGINT)
-    assert (run.communicate(timeout=60)[1].strip(), run.returncode) == ("Interrupted.", 130)
-    report = json.loads((tmp_path / "r.json").read_text())
-    assert not report["complete"] and list(scores(report)) == [("guess", "standard")]
+def kept(folder):
+    """Whether the report says that it is complete, and the names of the decks."""
+    report = json.loads((folder / "r.json").read_text())
+    assert ("gcn", "standard") in scores(report)
+    return report["complete"], [deck.name for deck in folder.glob("*.html")]
 
 
-def test_ctrl_c_while_loading_leaves_no_older_report_looking_current(tmp_path, monkeypatch):
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send these to one process")
+@pytest.mark.parametrize(("name", "words"), [("SIGINT", "Interrupted.\n"), ("SIGTERM", "")])
+def test_a_signal_saves_what_was_measured(name, words, tmp_path):
+    run = start(tmp_path, "--quick", "--all", "--json", "r.json")
+    assert any(line.startswith("  GCN  ") for line in run.stdout)
+    run.send_signal(getattr(signal, name))
+    assert (run.communicate(timeout=60)[1].lstrip(), run.returncode) == (
+        words,
+        128 + getattr(signal, name),
+    )
+    assert kept(tmp_path) == (False, ["lecture-synthetic-all-quick-unfinished.html"])
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
+def test_a_terminal_that_is_closed_at_a_pause_saves_too(tmp_path):
+    screen, terminal = os.openpty()
+    run = start(tmp_path, "--quick", "--only=ego2", "--pause", "--json=r.json", screen=terminal)
+    os.close(terminal)
+    shown = b""
+    while b"q quits" not in shown:
+        shown += os.read(screen, 1000)
+    os.close(screen)
+    run.send_signal(signal.SIGHUP)
+    assert run.communicate(timeout=60)[1] == "" and run.returncode in (129, 141)
+    assert kept(tmp_path) == (False, ["lecture-synthetic-only-ego2-quick-unfinished.html"])
+
+
+@pytest.mark.parametrize("step", ["load", "train"])
+def test_a_run_that_measured_nothing_leaves_the_last_one_alone(
+    step, tmp_path, monkeypatch, figures
+):
     def interrupt(*args):
         raise KeyboardInterrupt
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo, "load", interrupt)
-    assert demo.main(["--json", "r.json"]) == 130
-    assert json.loads((tmp_path / "r.json").read_text())["complete"] is False
+    monkeypatch.setattr(demo, step, interrupt)
+    (tmp_path / "r.json").write_text("older")
+    assert demo.main([*SYNTHETIC, "--json", "r.json"]) == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["older"]
+
+
+def test_only_the_whole_lecture_has_the_plain_name(tmp_path, monkeypatch):
+    def names(*runs):
+        found = []
+        for options in runs:
+            monkeypatch.setattr(demo, "give", lambda _, say, *a, **k: found.append(say.deck))
+            assert demo.main([*options.split(), f"--out-dir={tmp_path}"]) == 0
+        return found
+
+    graph = demo.synthetic(300)
+    monkeypatch.setattr(demo, "load", lambda dataset, *_: (dataset or "cora", graph))
+    assert names("", "--pause --open", "--seeds 5") == ["lecture-cora"] * 3
+    others = ["--all", "--quick", "--only sgc", "--only ladder", "--dataset synthetic"]
+    others += ["--dataset citeseer", "--seeds 1", "--seed 1", "--hops 8", "--node 0", "--epochs 8"]
+    assert len({"lecture-cora", *names(*others)}) == 1 + len(others)
+
+
+def test_open_shows_the_deck_or_says_that_it_cannot(tmp_path, monkeypatch, capsys, figures):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)  # which returns None: no browser
+    assert demo.main([*SYNTHETIC, "--only=overview", "--open", f"--out-dir={tmp_path}"]) == 0
+    assert opened == [deck.as_uri() for deck in tmp_path.glob("*.html")] != []
+    assert "No browser" in capsys.readouterr().out
 
 
 def test_an_interrupted_write_keeps_the_old_file(tmp_path, monkeypatch):
@@ -109,7 +180,7 @@ def test_a_figure_that_cannot_be_saved_does_not_end_the_lecture(tmp_path, monkey
         "Could not save graph.png: in use" in said and "== ego2" in said and "graph.png" in errors
     )
     assert json.loads((tmp_path / "r.json").read_text())["complete"]
-    assert [path.name for path in tmp_path.iterdir()] == ["r.json"]
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".html", ".json"]
 
 
 def test_einval_is_a_closed_pipe(tmp_path, monkeypatch):
@@ -119,14 +190,14 @@ def test_einval_is_a_closed_pipe(tmp_path, monkeypatch):
 
     monkeypatch.setattr(sys, "stdout", Closed())
     with pytest.raises(BrokenPipeError):
-        demo.Narrator(tmp_path).text("anything")
+        demo.Narrator(tmp_path).write("anything")
 
 
 @pytest.mark.parametrize(("encoding", "shown"), [("utf-8", "é 図"), ("cp1252", r"é \u56f3")])
 def test_text_prints_as_itself_where_the_encoding_can_hold_it(encoding, shown, monkeypatch):
     screen = io.BytesIO()
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(screen, encoding))
-    demo.Narrator(".").text("é 図")
+    demo.Narrator(".").write("é 図")
     assert screen.getvalue().decode(encoding).strip() == shown
 
 
@@ -141,6 +212,8 @@ def test_text_prints_as_itself_where_the_encoding_can_hold_it(encoding, shown, m
         (["--layers", "0"], "layers must be"),
         (["--node", "2708"], "node must be from 0 to 2707"),
         (["--hops", "0"], "hops must be"),
+        (["--hops", "100000"], "hops must be an integer from 1 to 1,000"),
+        (["--layers", "1000"], "layers must be an integer from 1 to 100"),
         (["--mirror", "mirror"], "http(s)://"),
         (["--out-dir", "file/figures"], "cannot write file"),
         (["--json", "file/r.json"], "cannot write file"),
@@ -177,28 +250,45 @@ class Keyboard(io.StringIO):
         return super().readline()
 
 
-def test_what_comes_between_pauses_fits_a_screen(tmp_path, monkeypatch, capsys, figures):
+def test_pauses_come_at_each_slide_and_question_and_fit_a_screen(
+    tmp_path, monkeypatch, capsys, figures
+):
     monkeypatch.setattr(sys, "stdin", Keyboard("\n" * 99))
     assert demo.main([*SYNTHETIC, "--quick", "--all", "--pause", "--out-dir", str(tmp_path)]) == 0
-    screens = capsys.readouterr().out.split("[Enter goes on, q quits] \n")
-    assert len(screens) > 15 and max(screen.count("\n") for screen in screens) <= 23
-    assert any("Standard split" in screen and "SGC + raw words" in screen for screen in screens)
+    said = capsys.readouterr().out
+    screens = said.split(demo.PROMPT.strip())
+    assert len(screens) == said.count("\n-- ") + said.count("\nPredict: ")
+    assert max(screen.strip().count("\n") for screen in screens) <= 23
+    assert not any("Insight" in screen.partition("Predict:")[2] for screen in screens)
+
+
+def test_it_trains_while_the_room_predicts(tmp_path, monkeypatch, figures):
+    events = []
+    keyboard = Keyboard()
+    keyboard.readline = lambda: events.append("Enter") or "\n"
+    train = demo.train
+    monkeypatch.setattr(sys, "stdin", keyboard)
+    monkeypatch.setattr(demo, "train", lambda *args: events.append("train") or train(*args))
+    monkeypatch.setattr(
+        demo.Narrator,
+        "prompt",
+        lambda say, prompt=demo.Narrator.prompt: (prompt(say), events.append("prompt")),
+    )
+    options = ["--quick", "--seeds=1", "--only=ego2", "--pause", f"--out-dir={tmp_path}"]
+    assert demo.main([*SYNTHETIC, *options]) == 0
+    assert events[-4:] == ["prompt", "train", "train", "Enter"]
 
 
 def test_q_quits_and_saves_what_was_measured(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "stdin", Keyboard("\n\n Q\n"))
-    assert (
-        demo.main([*SYNTHETIC, "--quick", "--only", "ego2,labels", "--pause", "--json=r.json"]) == 0
-    )
+    monkeypatch.setattr(sys, "stdin", Keyboard("\n Q\n"))
+    assert demo.main([*SYNTHETIC, "--quick", "--only=ego2,labels", "--pause", "--json=r.json"]) == 0
     assert "== labels" not in capsys.readouterr().out
-    report = json.loads((tmp_path / "r.json").read_text())
-    assert not report["complete"] and ("ego2", "standard") in scores(report)
+    assert kept(tmp_path) == (False, ["lecture-synthetic-only-ego2-labels-quick-unfinished.html"])
 
 
-def test_progress_shows_on_a_terminal_and_is_wiped(tmp_path, monkeypatch):
+def test_progress_shows_on_a_terminal_and_is_wiped(monkeypatch):
     monkeypatch.setattr(sys, "stdout", screen := Keyboard())
-    say = demo.Narrator(tmp_path)
-    say.progress("GCN")(0.5)
-    say.text("done")
-    assert re.fullmatch(r"(?s)\r  GCN: +0%.*\r +\rdone\n", screen.getvalue())
+    for _ in demo.progress("GCN", range(2)):
+        time.sleep(0.55)
+    assert re.fullmatch(r"(?s)\r  GCN: +50%.*\r +\r", screen.getvalue())

@@ -1,8 +1,11 @@
 """Downloads, against a loopback mirror."""
 
 import json
+import re
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from hashlib import sha256
 
 import pytest
@@ -20,7 +23,9 @@ def files(mirror, monkeypatch, tmp_path):
     return [tmp_path / "Cora" / "raw" / name for name in sums]
 
 
-SAY = demo.Narrator(".")
+def download(files, url, wait):
+    for path in files:
+        demo.download(f"{url}/{path.name}", wait, [path], partial(demo.verified, path.name))
 
 
 def run(mirror, folder, *options):
@@ -30,7 +35,7 @@ def run(mirror, folder, *options):
 
 def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: demo.download(files, mirror.url + "/", 10, SAY), range(2)))
+        list(pool.map(lambda _: download(files, mirror.url, 10), range(2)))
     assert {path.name: path.read_bytes() for path in files[0].parent.iterdir()} == mirror.files
 
 
@@ -47,14 +52,14 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
 def test_a_bad_reply_is_named_and_is_not_kept(mode, cause, mirror, files, tmp_path):
     mirror.mode = mode
     with pytest.raises(demo.Unreachable, match=cause):
-        demo.download(files, mirror.url, 0.7, SAY)
+        download(files, mirror.url, 0.7)
     assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("mishap", ["busy for a second", "cut off"])
 def test_one_mishap_costs_nothing(mishap, mirror, files):
     mirror.first = [mishap]
-    demo.download(files, mirror.url, 5, SAY)
+    download(files, mirror.url, 5)
     assert {path.name: path.read_bytes() for path in files} == mirror.files
     assert len(mirror.requests) == 4
 
@@ -62,21 +67,21 @@ def test_one_mishap_costs_nothing(mishap, mirror, files):
 def test_silence_is_not_waited_for_twice(mirror, files):
     mirror.mode = "stalled"
     with pytest.raises(demo.Unreachable):
-        demo.download(files, mirror.url, 0.2, SAY)
+        download(files, mirror.url, 0.2)
     assert len(mirror.requests) == 1
 
 
-def test_a_slow_mirror_is_waited_for_with_progress(mirror, files):
+def test_a_slow_mirror_is_waited_for_with_progress(mirror, files, monkeypatch, capsys):
     mirror.mode = "trickle"  # it takes longer than the patience, but is never silent for that long
-    ticks = []
-    assert demo.fetch(f"{mirror.url}/ind.cora.x", 1.2, ticks.append) == mirror.files["ind.cora.x"]
-    assert len(ticks) > 2 and ticks == sorted(ticks) and ticks[-1] == 1
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    download(files[:1], mirror.url, 1.2)
+    assert files[0].read_bytes() == mirror.files["ind.cora.x"]
+    assert len(set(re.findall(r"ind.cora.x: +(\d+)%", capsys.readouterr().out))) > 1
 
 
-def test_each_file_is_kept_as_it_completes(mirror, files):
+def test_each_file_is_kept_as_it_completes(mirror, files, tmp_path):
     del mirror.files[files[-1].name]
-    with pytest.raises(demo.Unreachable):
-        demo.download(files, mirror.url, 5, SAY)
+    assert run(mirror, tmp_path, "--dataset", "cora") == 2
     assert sorted(files[0].parent.iterdir()) == files[:-1]
 
 
@@ -113,7 +118,9 @@ def test_without_cora_the_lecture_goes_on_and_says_so(mirror, tmp_path, capsys):
     assert run(mirror, tmp_path, "summary", "--quick", "--json", str(tmp_path / "r.json")) == 0
     opening, *sections = prose(capsys.readouterr().out).split(" == ")
     assert "SYNTHETIC" in opening and "To get Cora" in opening
-    assert "Synthetic graph (not real data)" in sections[-1]
+    assert "Synthetic graph (not real data)" in opening
+    (deck,) = tmp_path.glob("out/*.html")
+    assert "synthetic" in deck.name and "not real data" in deck.read_text(encoding="utf-8")
     assert not any("Cora" in section for section in sections)
     assert json.loads((tmp_path / "r.json").read_text())["dataset"] == "synthetic"
 

@@ -1,5 +1,7 @@
 """Intervals and verdicts against hand calculations and simulation."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -12,8 +14,11 @@ import cora_demo_stepwise as demo
 
 def result(predictions, y, **fields):
     nodes = np.arange(len(y))
-    runs = [demo.Run(row, demo.Split(nodes, nodes[:0], nodes)) for row in predictions]
-    return demo.Result(runs, checked(toy())._replace(y=y, **fields))
+    split = demo.Split(nodes, nodes[:0], nodes)
+    fields = {"a": matrix(nx.empty_graph(len(y)))} | fields
+    graph = replace(checked(toy()), y=y, split=split, **fields)
+    runs = [demo.Run(row, split) for row in predictions]
+    return demo.Result("", "", demo.Lab(graph, demo.Settings()), runs)
 
 
 def test_the_interval_by_hand():
@@ -34,19 +39,19 @@ def test_one_seed_gives_the_paired_t_interval():
 
 def test_verdicts_follow_the_numbers():
     low, near, high = (np.tile(np.arange(100) < n, (3, 1)).astype(float) for n in (50, 51, 80))
-    assert demo.compare(high, low).verdict == "better"
-    assert demo.compare(low, high).verdict == "worse"
-    assert demo.compare(near, low).verdict == demo.compare(low, low).verdict == "within noise"
+    assert demo.compare(high, low).better
+    assert demo.compare(low, high).worse
+    assert not demo.compare(near, low).clear and not demo.compare(low, low).clear
 
 
 @pytest.mark.parametrize("nodes", range(10))
 def test_a_handful_of_nodes_is_never_clear(nodes):
-    assert demo.compare(np.ones((5, nodes)), np.zeros((5, nodes))).verdict == "within noise"
+    assert not demo.compare(np.ones((5, nodes)), np.zeros((5, nodes))).clear
 
 
 def test_a_handful_in_the_rare_class_is_never_clear():
     rare = np.arange(500) < 3
-    assert demo.compare(1.0 * rare[None], np.zeros((1, 500)), rare).verdict == "within noise"
+    assert not demo.compare(1.0 * rare[None], np.zeros((1, 500)), rare).clear
 
 
 @pytest.mark.parametrize(("seeds", "most"), [(5, 0.06), (2, 0.12)])
@@ -56,7 +61,7 @@ def test_equal_models_are_seldom_told_apart(seeds, most):
     for _ in range(500):
         skill = rng.beta(1, 1, 300) + rng.normal(scale=0.02, size=(2, seeds, 1))
         ours, theirs = 1.0 * (rng.random((2, seeds, 300)) < skill)
-        alarms += demo.compare(ours, theirs).verdict != "within noise"
+        alarms += demo.compare(ours, theirs).clear
     assert 0 < alarms < 500 * most
 
 
@@ -79,14 +84,16 @@ def test_the_share_of_the_gap_has_the_margin_that_resampling_gives():
     draws = rng.integers(3000, size=(1000, 3000))
     shares = (ours - low)[0, draws].mean(axis=1) / (high - low)[0, draws].mean(axis=1)
     found = demo.gap_closed(*(result(r, np.ones(3000, int)) for r in (ours, low, high)))
-    assert found == pytest.approx((shares.mean(), 1.96 * shares.std()), rel=0.1)
+    assert (found.delta, found.margin) == pytest.approx(
+        (shares.mean(), 1.96 * shares.std()), rel=0.1
+    )
 
 
 @pytest.mark.parametrize(("nodes", "gap"), [(10_000, 0.03), (60, 0.15)])
 def test_a_narrow_gap_is_not_divided_by(nodes, gap):
     place = np.arange(nodes)[None] / nodes
     ours, low, high = (result(1 * (place < p), np.ones(nodes, int)) for p in (0.9, 0.5, 0.5 + gap))
-    assert high.against(low).verdict == "better" and demo.gap_closed(ours, low, high) is None
+    assert high.against(low).better and demo.gap_closed(ours, low, high) is None
 
 
 def test_two_leads_are_told_apart_by_both_margins():
@@ -95,7 +102,9 @@ def test_two_leads_are_told_apart_by_both_margins():
 
 
 def test_agreement_by_hand():
-    found = result(np.array([[0, 0, 1, 1], [0, 1, 0, 1]]), np.zeros(4), a=matrix(nx.path_graph(4)))
+    found = result(
+        np.array([[0, 0, 1, 1], [0, 1, 0, 1]]), np.zeros(4, int), a=matrix(nx.path_graph(4))
+    )
     assert found.agreement().tolist() == pytest.approx([2 / 3, 0])
 
 
@@ -103,3 +112,31 @@ def test_a_bound_never_prints_as_zero_beside_a_clear_verdict():
     assert demo.interval(demo.judge(0.012, 0.01196)) == "+1.200 [+0.004, +2.396]"
     assert demo.interval(demo.judge(-0.012, 0.0117)) == "-1.20 [-2.37, -0.03]"
     assert demo.interval(demo.judge(0.012, 0.005)) == "+1.2 [+0.7, +1.7]"
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_luck_is_the_score_of_the_same_answers_shuffled(balanced):
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 400, p=[0.7, 0.2, 0.1])
+    answers = np.where(rng.random(400) < 0.5, y, 1)
+    shuffled = result([rng.permutation(answers) for _ in range(2000)], y, balanced=balanced)
+    luck = result([answers], y, balanced=balanced).luck
+    assert luck.score() == pytest.approx(shuffled.score(), abs=0.003)
+
+
+def test_naming_the_commonest_class_is_not_learning_and_trailing_it_may_be():
+    y = np.repeat([0, 1, 2], [650, 200, 150])
+    half_right = np.where(np.arange(1000) % 2, y, (y + 1) % 3)
+    assert not result([0 * y], y).learned and result([half_right], y).learned
+
+
+def test_a_clear_lead_over_luck_of_under_5_points_is_not_learning():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=20_000)
+    faint = result([np.where(rng.random(20_000) < 0.04, y, rng.permutation(y))], y)
+    assert faint.against(faint.luck).better and not faint.learned
+
+
+def test_a_wide_interval_is_not_called_noise():
+    assert "too few to tell" in str(demo.judge(0.03, 0.1))
+    assert "within noise" in str(demo.judge(0.01, 0.02))

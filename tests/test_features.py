@@ -4,7 +4,11 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from helpers import matrix
+import torch
+from helpers import checked, matrix, toy
+from scipy import stats
+from torch_geometric.nn import LabelPropagation
+from torch_geometric.utils import to_undirected
 
 import cora_demo_stepwise as demo
 
@@ -83,38 +87,55 @@ def test_homophily_leaves_out_unlabelled_nodes():
     assert (share, chance) == pytest.approx((2 / 3, (5 / 6) ** 2 + (1 / 6) ** 2))
 
 
+def test_homophily_counts_each_edge_by_its_weight():
+    a = demo.adjacency(np.array([[0, 1, 2], [1, 2, 3]]), 4, np.array([6, 1, 3]))
+    share, chance, _ = demo.homophily(a, np.array([0, 0, 1, 1]))
+    assert (share, chance) == pytest.approx((0.9, 0.65**2 + 0.35**2))
+
+
 def test_homophily_is_seldom_off_chance_on_random_graphs_with_few_labels():
     rng = np.random.default_rng(0)
     levels = []
     for _ in range(200):
         y = np.where(rng.random(1000) < 0.1, rng.integers(3, size=1000), -1)
         levels.append(demo.homophily(demo.adjacency(rng.integers(1000, size=(2, 5000)), 1000), y))
-    assert 0 < np.mean([found.level != "near" for found in levels]) < 0.1
+    assert 0 < np.mean([found.level.startswith("well") for found in levels]) < 0.1
 
 
 def test_who_is_among_their_own():
     g = nx.path_graph(6)
     g.add_node(6)
-    alike, others = demo.among_their_own(matrix(g), np.array([0, 0, 1, 1, -1, 1, 0]))
-    assert np.flatnonzero(alike).tolist() == [0, 3]
-    assert np.flatnonzero(others).tolist() == [1, 2, 4]
+    nodes = np.array([0, 1, 2, 3, 5, 6])
+    y = np.array([0, 0, 1, 1, -1, 1, 0])
+    graph = demo.Graph("", None, matrix(g), y, demo.Split(nodes, nodes, nodes), ["a", "b"])
+    like, unlike = demo.Lab(graph, demo.Settings()).company
+    assert nodes[like].tolist() == [0, 3] and nodes[unlike].tolist() == [1, 2]
 
 
-def test_the_sparse_zscore_equals_the_dense_one():
+def test_label_propagation_equals_pygs():
+    data = toy(0.05, 0.02)
+    graph = checked(data)
+    known = torch.tensor(np.isin(np.arange(120), graph.split.train))
+    theirs = LabelPropagation(50, 0.9)(data.y, to_undirected(data.edge_index), known)
+    np.testing.assert_array_equal(demo.propagate_labels(graph), theirs.argmax(dim=1))
+
+
+def test_z_scored_features_equal_the_dense_formula(monkeypatch):
     x = sp.csr_array(sp.random(50, 20, 0.2, random_state=0))
     x = demo.beside(x, np.full((50, 1), 3.0), np.zeros((50, 1)))
-    left, right = demo.sparse_zscore(x)
-    expected = demo.zscore(x.toarray())
-    np.testing.assert_allclose((left @ right).toarray(), expected, atol=1e-5)
-    assert demo.largest_zscore(x) == pytest.approx(np.abs(expected).max())
+    expected = np.c_[stats.zscore(x.toarray()[:, :20]), np.zeros((50, 2))]
+    np.testing.assert_allclose(demo.zscore_features(x), expected, atol=1e-5)
+    monkeypatch.setattr(demo, "MAX_ENTRIES", 100)
+    uncentred = demo.zscore_features(x).toarray()
+    np.testing.assert_allclose(uncentred - uncentred.mean(axis=0), expected, atol=1e-5)
 
 
-def test_the_standard_scale_by_hand():
-    x = np.array([[0, 1, 5, 7, 0], [0, 2, 5, 7, 0], [3, 3, 9, 7, 0], [4, 4, 9, 7, 0]])
-    columns = [[0, 0, 3, 4] / np.sqrt(12.5), [-3, -1, 1, 3] / np.sqrt(5), [0, 0, 1, 1], [1] * 4]
-    expected = np.transpose([*columns, [0] * 4])
+def test_scaling_by_column_by_hand():
+    x = np.array([[0, 1, 5, 7, 0], [0, 2, 5, 7, 0], [3, 3, 9, 7, 0], [3, 99, 9, 7, 0]])
+    ranks = [-3, -1, 1, 3] / np.sqrt(5)
+    expected = np.transpose([[0, 0, 1, 1], ranks, [0, 0, 1, 1], [1] * 4, [0] * 4])
     for units in (1, [1e-200, 1e200, 0.01, 3, 2]):
-        scaled = demo.standard_scale(sp.csr_array(x * units))
+        scaled = demo.scalings(sp.csr_array(x * units), rescale=True)["scaled by column"]
         np.testing.assert_allclose(scaled.toarray(), expected, atol=1e-6)
 
 

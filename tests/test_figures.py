@@ -1,119 +1,154 @@
 """The data in each figure, against results that are made up."""
 
+import matplotlib.image
+import matplotlib.style
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import checked, made_up, matrix, toy
+import torch
+from helpers import checked, matrix, scores, toy
 from matplotlib.container import BarContainer, ErrorbarContainer
+from scipy import stats
 from scipy.spatial.distance import pdist
 
 import cora_demo_stepwise as demo
 
-COLOURS = demo.class_colours(3)
-CLIMB = {"mlp": 0.5, "degree": 0.45, "lpe8": 0.7, "lpe32": 0.8, "sgc": 0.9, "gcn": 0.9}
+DATA = toy(0.03, 0.006, 200)
+GRAPH = checked(DATA)
+NODES = GRAPH.map.nodes
+CLIMB = {"mlp": 0.5, "degree": 0.45, "pagerank": 0.5, "lpe32": 0.8, "sgc": 0.9, "gcn": 0.9}
 
 
 def painted(figure):
     return {ax.get_title(): ax.collections[0] for ax in figure.axes if ax.collections}
 
 
-def test_the_chart_has_each_score_its_interval_and_the_three_lines(tmp_path):
-    lecture = made_up(tmp_path, CLIMB)
-    (ax,) = demo.summary_figure(lecture).axes
+def curves(figure):
+    return {line.get_label(): line.get_xydata() for line in figure.axes[0].lines}
+
+
+def test_the_chart_has_each_score_and_its_interval(made_up, figures):
+    _, report = made_up("summary", CLIMB, DATA)
+    (ax,) = figures["accuracy_summary.png"].axes
     keys = ["mlp", "degree", "clustering", "kcore", "pagerank", "lpe8", "lpe32", "sgc", "gcn"]
-    scores = [100 * lecture.result(key).correct().mean() for key in keys]
-    heights = [bars[0].get_height() for bars in ax.containers if isinstance(bars, BarContainer)]
-    assert heights == pytest.approx(scores)
-    assert heights == pytest.approx([100 * CLIMB.get(key, 0.6) for key in keys], abs=6)
-    names = [" ".join(label.get_text().split()) for label in ax.get_xticklabels()]
-    assert names == [lecture.models[key].name for key in keys]
-    assert [text.get_text() for text in ax.texts[:9]] == [f"{score:.1f}" for score in scores]
-    whiskers = [w for w in ax.containers if isinstance(w, ErrorbarContainer)]
+    wanted = [100 * np.mean(scores(report)[key, "standard"]) for key in keys]
+    (bars,) = (found for found in ax.containers if isinstance(found, BarContainer))
+    assert [bar.get_height() for bar in bars] == pytest.approx(wanted)
+    assert wanted == pytest.approx([100 * CLIMB.get(key, 0.6) for key in keys], abs=6)
+    assert [text.get_text() for text in ax.texts] == [f"{score:.1f}" for score in wanted]
+    names = [label.get_text() for label in ax.get_xticklabels()]
+    assert [name.startswith("+") for name in names] == [False] + [True] * 6 + [False] * 2
+    leads = {
+        c["key"]: c
+        for c in report["comparisons"]
+        if c["against"] == "mlp" and c["split"] == "standard"
+    }
+    whiskers = [found for found in ax.containers if isinstance(found, ErrorbarContainer)]
     for key, whisker in zip(keys[1:], whiskers, strict=True):
         ends = whisker.lines[2][0].get_segments()[0][:, 1]
-        assert (ends - scores[0]) / 100 == pytest.approx(lecture.versus(key, "mlp")[1:3])
-    levels = [100 * lecture.score("guess"), scores[0], scores[-1]]
-    assert [line.get_ydata()[0] for line in ax.lines[-3:]] == pytest.approx(levels)
-    assert [text.get_text() for text in ax.texts[9:]] == ["guess", "MLP", "GCN"]
+        assert (ends - wanted[0]) / 100 == pytest.approx([leads[key]["low"], leads[key]["high"]])
+    assert ax.lines[-1].get_ydata()[0] == pytest.approx(wanted[0])
 
 
 @pytest.mark.parametrize(
-    ("changes", "start", "end"),
+    ("changes", "start", "credits_position"),
     [
-        ({}, "Edges help", "Hints close most of the gap, and smoothing the rest"),
-        ({"lpe32": 0.55}, "Edges help", "Smoothing alone closes the gap"),
-        ({"sgc": 0.7}, "Edges help: the GCN leads", "points"),
-        ({"gcn": 0.3}, "Edges hurt: the GCN trails", "points"),
-        ({"gcn": 0.5}, "Edges make no clear difference", "MLP"),
-        ({"gcn": 0.3, "mlp": 0.1}, "Nothing was learned", "guess"),
+        ({}, "Edges help", True),
+        ({"pagerank": 0.8}, "Edges help", False),
+        ({"lpe32": 0.55}, "Edges help", False),
+        ({"sgc": 0.7}, "Edges help", False),
+        ({"gcn": 0.3}, "Edges hurt", False),
+        ({"gcn": 0.5}, "Using the edges", False),
+        ({"gcn": 0.3, "mlp": 0.1}, "With 60 labels", False),
     ],
 )
-def test_the_charts_title_is_the_finding(changes, start, end, tmp_path):
-    title = demo.summary_figure(made_up(tmp_path, CLIMB | changes)).get_suptitle()
-    assert title.startswith(start) and title.endswith(end)
+def test_the_charts_title_is_the_finding(changes, start, credits_position, made_up, figures):
+    made_up("summary", CLIMB | changes, DATA)
+    title = figures["accuracy_summary.png"].get_suptitle()
+    assert title.startswith(start) and ("Position" in title) == credits_position
 
 
-def test_the_curves_go_through_the_three_readings(tmp_path):
-    lecture = made_up(tmp_path, {"lpe8@2": 0, "lpe8@2/train": 0, "lpe8@50": 0, "lpe8": 1})
-    figure = demo.curves_figure(lecture)
-    (ax,) = figure.axes
-    curves = {line.get_label(): line.get_xydata().tolist() for line in ax.lines[:3]}
-    assert curves["Train"] == [[2, 0], [50, 100], [200, 100]]
-    assert curves["Test"] == curves["Validation"] == [[2, 0], [50, 0], [200, 100]]
-    assert "epoch 50\ntrain 100, test 0" in [text.get_text() for text in ax.texts]
-    assert len(ax.texts) == 3 and "luck of the draw" in figure.get_supxlabel()
+def test_the_training_curves(made_up, figures):
+    made_up("epochs", {"lpe8@2": 0, "lpe8@2/train": 0, "lpe8@50": 0, "lpe8": 1}, DATA)
+    found = {name: xy[1:].tolist() for name, xy in curves(figures["training_curves.png"]).items()}
+    assert found["Train"] == [[2, 0], [50, 100], [200, 100]]
+    assert found["Test"] == found["Validation"] == [[2, 0], [50, 0], [200, 100]]
 
 
-def test_the_graph_is_drawn_with_its_edges_and_named_classes(tmp_path):
-    lecture = made_up(tmp_path, {})
-    figure = demo.graph_figure(lecture)
+def test_the_curves_of_few_labels_and_of_rewiring(made_up, figures):
+    accuracies = {"gcn_2": 1, "mlp_5": 0, "gcn": 0.9, "rewire50": 0.4, "mlp": 0.5}
+    found = scores(made_up("few_labels,rewire", accuracies, DATA)[1])
+    for name, xy in curves(figures["few_labels.png"]).items():
+        assert xy[:, 0].tolist() == [1, 2, 5, 10, 20, 50]
+        wanted = [100 * found[f"{name.lower()}_{n:.0f}", "few"][0] for n in xy[:, 0]]
+        assert xy[:, 1] == pytest.approx(wanted)
+    gcn, mlp = curves(figures["rewire.png"]).values()
+    keys = ["gcn", "rewire25", "rewire50", "rewire75", "rewire100"]
+    assert gcn[:, 0].tolist() == [0, 25, 50, 75, 100]
+    assert gcn[:, 1] == pytest.approx([100 * found[key, "standard"][0] for key in keys])
+    assert mlp[:, 1] == pytest.approx([100 * found["mlp", "standard"][0]] * 5)
+
+
+def test_the_graph_is_drawn_with_its_edges_and_named_classes(made_up, figures):
+    made_up("overview", {}, DATA, class_names=["ant", "bee", "cat"])
+    figure = figures["graph.png"]
     (dots,) = painted(figure).values()
-    nodes = lecture.map.nodes
-    np.testing.assert_array_equal(dots.get_facecolors(), COLOURS[lecture.graph.y[nodes]])
-    node_at = {tuple(xy): node for xy, node in zip(dots.get_offsets().tolist(), nodes)}
+    np.testing.assert_array_equal(dots.get_facecolors(), GRAPH.colours[GRAPH.y[NODES]])
+    node_at = {tuple(xy): node for xy, node in zip(dots.get_offsets().tolist(), NODES)}
     ends = figure.axes[0].lines[0].get_xydata().reshape(-1, 3, 2)[:, :2].tolist()
     drawn = nx.Graph([node_at[tuple(end)] for end in pair] for pair in ends)
-    assert nx.utils.edges_equal(drawn.edges, lecture.network.subgraph(nodes).edges)
+    assert nx.utils.edges_equal(drawn.edges, nx.Graph(DATA.edge_index.T.tolist()).edges)
     (legend,) = figure.legends
-    assert [text.get_text().strip() for text in legend.texts] == lecture.graph.classes
-    np.testing.assert_array_equal([p.get_facecolor() for p in legend.get_patches()], COLOURS[:3])
+    assert [text.get_text().strip() for text in legend.texts] == ["ant", "bee", "cat"]
+    swatches = [patch.get_facecolor() for patch in legend.get_patches()]
+    np.testing.assert_array_equal(swatches, GRAPH.colours[:3])
 
 
-def test_each_models_map_has_its_own_predictions(tmp_path):
-    lecture = made_up(tmp_path, {"mlp": 0, "mlp/train": 0, "gcn": 1})
-    figure = demo.predictions_figure(lecture, 0)
-    panels = painted(figure)
-    y = lecture.graph.y[lecture.map.nodes]
-    for title, labels in {"The truth": y, "MLP: 0.0%": (y + 1) % 3, "GCN: 100.0%": y}.items():
-        np.testing.assert_array_equal(panels[title].get_facecolors(), COLOURS[labels])
-    d = dict(lecture.network.degree)
-    weights = [((d[0] + 1) * (d[v] + 1)) ** -0.5 for v in [0, *lecture.network[0]]]
-    assert [text.get_text() for text in figure.axes[1].texts] == [f"{w:.2f}" for w in weights[:11]]
+def test_each_models_map_has_its_predictions_and_marks_its_errors(made_up, figures):
+    made_up("baselines", {"mlp": np.where(GRAPH.y == 0, 0, 1), "mlp/train": 1, "gcn": 1}, DATA)
+    mlp, gcn = figures["predictions.png"].axes
+    wrong = GRAPH.split.test[GRAPH.y[GRAPH.split.test] == 0]
+    assert str(len(wrong)) in mlp.get_title() and gcn.get_title().startswith("GCN: 0 ")
+    dots, crosses = mlp.collections
+    np.testing.assert_array_equal(crosses.get_offsets(), dots.get_offsets()[np.isin(NODES, wrong)])
+    assert (crosses.get_facecolors() == GRAPH.colours[1]).all()
+    dots, crosses = gcn.collections
+    assert (dots.get_facecolors()[:, :3] == GRAPH.colours[GRAPH.y[NODES], :3]).all()
+    assert len(crosses.get_offsets()) == 0
 
 
-def test_a_hints_map_is_red_where_it_is_high(tmp_path):
-    lecture = made_up(tmp_path, {})
-    panels = painted(demo.hints_figure(lecture))
-    hints = {hint.label: hint.compute(lecture.network) for hint in lecture.statistics}
-    hints["eigenvector 2"] = demo.lpe(lecture.network)[:, 1]
+def test_a_hints_map_has_the_z_scores_that_the_model_gets(made_up, figures):
+    made_up("ladder", {}, DATA)
+    panels = painted(figures["hints.png"])
+    g = GRAPH.network
+    hints = {"degree": [d for _, d in g.degree], "eigenvector 2": demo.lpe(g)[:, 1]}
     for title, values in hints.items():
-        red, _, blue, _ = panels[title].get_facecolors().T
-        shown = values[lecture.map.nodes]
-        assert (red - blue)[shown.argmax()] > (red - blue)[shown.argmin()]
-        assert len(set((red - blue)[shown == shown.max()])) == 1
+        wanted = matplotlib.colormaps["coolwarm"]((stats.zscore(values)[NODES] + 1) / 2)
+        np.testing.assert_allclose(panels[title].get_facecolors(), wanted, atol=0.02)
 
 
-def test_the_hidden_space_shows_each_model_and_no_label_places_a_point(tmp_path):
-    lecture = made_up(tmp_path, {})
-    y = lecture.graph.y
-    noise = np.random.default_rng(0).normal(size=(len(y), 3))
-    lecture.hidden = {"mlp": noise, "gcn": noise + 20 * np.eye(3)[y]}.get
-    panels = painted(demo.hidden_figure(lecture))
-    mlp, gcn = panels
-    assert mlp.startswith("MLP\n3") and gcn.startswith("GCN\n100%")
-    lecture.graph = lecture.graph._replace(y=np.random.default_rng(0).permutation(y))
-    for before, after in zip(panels.values(), painted(demo.hidden_figure(lecture)).values()):
-        np.testing.assert_array_equal(before.get_offsets(), after.get_offsets())
+def test_the_hidden_space_shows_each_model_and_no_label_places_a_point(tmp_path, figures):
+    def panels(data):
+        demo.run_lecture(data, "baselines", 1, tmp_path, epochs=30, rescale=False, weight_decay=0)
+        return painted(figures["hidden_space.png"])
+
+    nodes = torch.arange(300)
+    data = toy(0.2, 0.002, 100).update({"train_mask": nodes % 5 == 0, "test_mask": nodes % 5 > 0})
+    before = panels(data)
+    mlp, gcn = (int(title.split("\n")[1].split("%")[0]) for title in before)
+    assert mlp < 75 and gcn > 95
+    after = panels(data.update({"y": torch.where(data.train_mask, data.y, nodes % 3)}))
+    for first, second in zip(before.values(), after.values(), strict=True):
+        np.testing.assert_array_equal(first.get_offsets(), second.get_offsets())
+
+
+def test_figures_ignore_the_callers_style_and_leave_it_alone(tmp_path):
+    demo.run_lecture(toy(), "overview", 1, tmp_path / "plain", epochs=1)
+    with matplotlib.style.context("dark_background"):
+        demo.run_lecture(toy(), "overview", 1, tmp_path / "dark", epochs=1)
+        assert matplotlib.rcParams["text.color"] == "white"
+    plain, dark = (matplotlib.image.imread(tmp_path / f / "graph.png") for f in ("plain", "dark"))
+    np.testing.assert_array_equal(plain, dark)
 
 
 def test_the_layout_keeps_neighbours_close():
@@ -123,10 +158,10 @@ def test_the_layout_keeps_neighbours_close():
     assert np.linalg.norm(xy[u] - xy[v], axis=1).mean() < pdist(xy).mean() / 3
 
 
-def test_a_large_graph_shows_a_connected_part_and_says_so(tmp_path, monkeypatch):
+def test_a_large_graph_shows_a_connected_part_and_says_so(made_up, figures, monkeypatch):
     monkeypatch.setattr(demo, "MAP_NODES", 100)
-    lecture = made_up(tmp_path, {})
-    assert "a part, 100 of 600 nodes" in demo.graph_figure(lecture).get_supxlabel()
-    assert nx.is_connected(lecture.network.subgraph(lecture.map.nodes))
+    made_up("overview", {}, DATA)
+    assert figures["graph.png"].texts[-1].get_text().startswith("100 of 600 nodes")
+    assert nx.is_connected(GRAPH.network.subgraph(demo.drawn_part(GRAPH.a)))
     monkeypatch.setattr(demo, "MAP_EDGES", 45)
     assert len(demo.drawn_part(matrix(nx.complete_graph(50)))) == 10

@@ -5,26 +5,50 @@ import re
 import numpy as np
 import pytest
 import torch
-from helpers import checked, fits_a_projector, made_up, prose, scores, toy
+from helpers import EVERYTHING, NO_PILOT, checked, fits_a_projector, prose, scores, toy
 
 import cora_demo_stepwise as demo
 
 pytestmark = pytest.mark.usefixtures("figures")
+GRAPH = checked(toy())
+
+
+@pytest.fixture
+def trained(monkeypatch, tmp_path):
+    """Gives sections, and returns each model's result and its task for each seed."""
+    train_each = demo.Lab.train_each
+
+    def give(only, data=None, seeds=1, epochs=2, **settings):
+        results, tasks = {}, {}
+
+        def spy(lab, key, name, make, *others, **more):
+            tasks[key, lab.name] = [make(seed) for seed in lab.seeds]
+            results[key, lab.name] = train_each(lab, key, name, make, *others, **more)
+            return results[key, lab.name]
+
+        monkeypatch.setattr(demo.Lab, "train_each", spy)
+        demo.run_lecture(data or toy(), only, seeds, tmp_path, epochs=epochs, **NO_PILOT | settings)
+        return results, tasks
+
+    return give
 
 
 def test_every_section_has_its_header_narration_and_insight(tmp_path, capsys, figures):
-    demo.run_lecture(toy(), list(demo.SECTIONS), 2, tmp_path, epochs=20)
+    demo.run_lecture(toy(), EVERYTHING, 2, tmp_path, epochs=20)
     said = capsys.readouterr().out
-    opening, *sections = re.split("^== ", said, flags=re.MULTILINE)
-    assert [section.split(":")[0] for section in sections] == list(demo.SECTIONS)
+    _, *sections = re.split("^== ", said, flags=re.MULTILINE)
+    assert [section.split(":")[0] for section in sections] == EVERYTHING
     assert all("\nNarration: " in section and "\nInsight: " in section for section in sections)
     assert sections[2].count("Narration:") == sections[2].count("Insight:") == len(demo.LADDER)
-    assert fits_a_projector(said) and list(figures) == demo.FIGURES
+    assert fits_a_projector(said) and [name[:-4] for name in figures] == demo.FIGURES.split()
     assert not re.search(r"\b(papers?|words?|topics?|citations?|cora|nan)\b", said, re.IGNORECASE)
-    assert re.search(
-        "MLP +multi-layer.*GCN +graph conv.*LPE +Laplacian.*SGC +simple", opening, re.S
-    )
-    assert re.match(r"(?s)((?!A-hat).)*MLP +H <- [^\n]*\n +GCN +H <- ReLU\(A-hat", said)
+    assert "h = a @ (h @ layer.w)" in said
+
+
+def test_each_short_name_is_spelled_out_where_it_is_taught(tmp_path, capsys):
+    demo.run_lecture(toy(), "baselines,ladder,sgc", 1, tmp_path, epochs=1)
+    said = prose(capsys.readouterr().out)
+    assert all(f"({name})" in said for name in ("MLP", "GCN", "LPE", "SGC"))
 
 
 @pytest.mark.parametrize(
@@ -37,70 +61,78 @@ def test_the_lesson_flips_with_the_graph(inside, across, lesson, tmp_path):
 
 
 def test_there_is_no_lesson_before_the_baselines_have_run(tmp_path):
-    assert "lesson" not in demo.run_lecture(toy(), "overview", out_dir=tmp_path)
+    assert "lesson" not in demo.run_lecture(toy(), "overview", out_dir=tmp_path, epochs=1)
 
 
 def test_each_model_trains_once_and_alike_whichever_sections_run(tmp_path, monkeypatch):
+    def give(only):
+        return scores(demo.run_lecture(toy(), only, 1, tmp_path, epochs=8, **NO_PILOT))
+
     calls = []
     train = demo.train
     monkeypatch.setattr(demo, "train", lambda *args: calls.append(1) or train(*args))
-    whole = scores(demo.run_lecture(toy(), list(demo.SECTIONS), 1, tmp_path, epochs=8))
+    whole = give(EVERYTHING)
     untrained = ["guess", "lpe8_early", "lpe8_short", "labels", "mlp_late"]
     assert len(calls) == sum(key not in untrained for key, _ in whole)
-    for section in list(demo.SECTIONS)[1:]:
-        part = scores(demo.run_lecture(toy(), [section], 1, tmp_path, epochs=8))
+    for section in EVERYTHING[1:]:
+        part = give(section)
         assert part and part.items() <= whole.items()
-    for key, split in whole:  # nor does a model need any section
-        lecture = demo.Lecture(checked(toy()), demo.Settings(1, epochs=8), demo.Narrator(tmp_path))
-        assert lecture.result(key, split).accuracy().tolist() == whole[key, split]
+
+
+def test_a_seeds_result_does_not_depend_on_the_other_seeds(trained):
+    data = toy(0.05, 0.04).update({"train_idx": GRAPH.split.train, "test_idx": GRAPH.split.test})
+    many, _ = trained("recap,few_labels,rewire", data, seeds=3, epochs=4)
+    one, _ = trained("recap,few_labels,rewire", data, seeds=1, epochs=4, seed=2)
+    for key in [
+        ("gcn", "standard"),
+        ("noise", "standard"),
+        ("rewire50", "standard"),
+        ("gcn_5", "few"),
+    ]:
+        assert len(np.unique(many[key].predictions, axis=0)) == 3
+        np.testing.assert_array_equal(many[key].predictions[2:], one[key].predictions)
 
 
 @pytest.mark.parametrize("split", ["standard", "random"])
-def test_no_validation_or_test_label_changes_what_a_model_learns(split, tmp_path):
-    graph = checked(toy())
-    held_out = demo.Lecture(graph, demo.Settings(), None).splits[split].held_out
-    spoiled = graph.y.copy()
-    spoiled[held_out] = (spoiled[held_out] + 1) % 3
-    runs = []
-    for y in (graph.y, spoiled):
-        settings = demo.Settings(seeds=1, epochs=8)
-        lecture = demo.Lecture(graph._replace(y=y), settings, demo.Narrator(tmp_path))
-        demo.give_lecture(lecture, [name for name in demo.SECTIONS if name != "few_labels"])
-        learned = [r for (key, s), r in lecture.results.items() if s == split and key != "guess"]
-        runs.append([result.runs[0].predictions for result in learned])
-    np.testing.assert_array_equal(*runs)
+def test_no_validation_or_test_label_changes_what_a_model_learns(split, trained):
+    sections = [name for name in EVERYTHING if name != "few_labels"]
+    data = toy().update({f"{part}_idx": nodes for part, nodes in GRAPH.split._asdict().items()})
+    honest, _ = trained(sections, data, epochs=8)
+    known = np.isin(np.arange(120), honest["mlp", split].lab.split.train)
+    data.y = torch.where(torch.tensor(known), data.y, (data.y + 1) % 3)
+    spoiled, _ = trained(sections, data, epochs=8)
+    for key in (key for key in honest if key[1] == split):
+        np.testing.assert_array_equal(honest[key].predictions, spoiled[key].predictions)
 
 
-def given(key, seed=0):
-    """What a model hands to Lecture.learn: X, A and the split."""
-    lecture = demo.Lecture(checked(toy()), demo.Settings(), None)
-    lecture.learn = lambda trial, x, a=None, split=None, **others: (x, a, split)
-    return demo.by_key(demo.catalogue(lecture))[key].run(demo.Trial("standard", seed, print))
-
-
-def test_rungs_add_to_the_one_below_and_leave_the_features_alone():
-    below = given("mlp")[0].toarray()
+def test_rungs_add_to_the_one_below_and_leave_the_features_alone(trained):
+    _, tasks = trained("ladder,lpe32,sgc")
+    given = {key: task.whole for (key, split), (task,) in tasks.items() if split == "standard"}
+    below = toy().x
     rungs = {"degree": 1, "clustering": 1, "kcore": 1, "pagerank": 1, "lpe8": 8, "lpe32": 24}
     for key, added in rungs.items():
-        x = given(key)[0].toarray()
-        np.testing.assert_array_equal(x[:, :-added], below)
-        np.testing.assert_allclose(x[:, -added:].std(axis=0), 1, rtol=1e-5)
-        alone = given(f"{key}_alone")[0]
-        np.testing.assert_array_equal(alone, x[:, -(32 if key == "lpe32" else added) :])
+        x, a = given[key]
+        assert x[:, :-added].equal(below) and a.equal(torch.eye(120))
+        np.testing.assert_allclose(x[:, -added:].numpy().std(axis=0), 1, rtol=1e-5)
+        assert given[f"{key}_alone"][0].equal(x[:, -(32 if key == "lpe32" else added) :])
         below = x
-    raw, smoothed = np.hsplit(given("x_sgc")[0].toarray(), 2)
-    assert np.linalg.norm(raw) == pytest.approx(np.linalg.norm(smoothed), rel=1e-5)
+    x, a = given["gcn"]
+    torch.testing.assert_close(given["sgc"][0], a @ a @ x)
+    assert given["sgc"][1].equal(torch.eye(120))
+    raw, smoothed = given["x_sgc"][0].chunk(2, dim=1)
+    assert raw.equal(x) and raw.norm().allclose(smoothed.norm())
 
 
-def test_each_seed_draws_its_own_noise_rewiring_and_labels():
-    assert (given("noise", 0)[0] != given("noise", 1)[0]).nnz
-    assert (given("rewire50", 0)[1] != given("rewire50", 1)[1]).nnz
-    first, second = (given("gcn_5", seed)[2] for seed in (0, 1))
-    graph = checked(toy())
+def test_each_seed_draws_its_own_noise_rewiring_and_labels(trained):
+    _, tasks = trained("recap,few_labels,rewire", seeds=2)
+    for key, which in (("noise", 0), ("rewire50", 1)):
+        first, second = tasks[key, "standard"]
+        assert not first.whole[which].equal(second.whole[which])
+    first, second = (task.split for task in tasks["gcn_5", "few"])
     assert set(first.train) != set(second.train) and not set(first.train) & set(first.test)
-    assert np.bincount(graph.y[first.train]).tolist() == [5, 5, 5]
-    np.testing.assert_array_equal(first.test, graph.split.test)
-    np.testing.assert_array_equal(first.train, given("mlp_5", 0)[2].train)
+    assert np.bincount(GRAPH.y[first.train]).tolist() == [5, 5, 5]
+    np.testing.assert_array_equal(first.test, GRAPH.split.test)
+    np.testing.assert_array_equal(first.train, tasks["mlp_5", "few"][0].split.train)
 
 
 def test_few_labels_goes_as_far_as_the_graph_allows(tmp_path):
@@ -109,52 +141,68 @@ def test_few_labels_goes_as_far_as_the_graph_allows(tmp_path):
     assert found == {f"{model}_{n}" for model in ("mlp", "gcn") for n in (1, 2, 5, 10)}
 
 
-def test_late_edges_go_into_the_trained_mlp(tmp_path):
-    graph = checked(toy())
-    lecture = demo.Lecture(graph, demo.Settings(1, epochs=20), demo.Narrator(tmp_path))
-    first, second = lecture.result("mlp").runs[0].network.layers
-    x, a = (torch.tensor(m.toarray()) for m in (graph.x, demo.a_hat(graph.a)))
-    expected = second(a @ first(a @ x).relu()).argmax(dim=1)
-    np.testing.assert_array_equal(lecture.result("mlp_late").runs[0].predictions, expected)
+def test_late_edges_go_into_the_trained_mlp(trained):
+    results, tasks = trained("sgc", epochs=20)
+    mlp = results["mlp", "standard"]
+    network = mlp.runs[0].network
+    x, a = (given.detach() for given in tasks["gcn", "standard"][0].whole)
+    (first,) = network.hidden_layers
+    expected = network.last_layer(a @ (a @ x @ first.w + first.b).relu()).argmax(dim=1)
+    np.testing.assert_array_equal(mlp.lab.results["mlp_late", "standard"].predictions[0], expected)
 
 
-def test_a_rung_after_lpe_is_one_of_all_the_hints(tmp_path):
+def test_a_rung_after_lpe_is_one_of_all_the_hints(trained):
     demo.LADDER.append(demo.Hint("last", "last", demo.two_hop_count, "a count"))
-    report = demo.run_lecture(toy(), None, 1, tmp_path, epochs=4)
-    assert {("last", "random"), ("last_short", "random")} <= set(scores(report))
-    assert given("lpe32")[0].shape[1] == given("last")[0].shape[1] + 24 == 6 + 4 + 32 + 1
+    _, tasks = trained(None)
+    widths = {key: task.whole[0].shape[1] for key, (task,) in tasks.items()}
+    assert widths["lpe32", "random"] == widths["last", "random"] + 24 == 6 + 4 + 32 + 1
 
 
-def test_a_hint_cannot_take_a_key_that_is_in_use():
-    demo.LADDER.insert(1, demo.Hint("sgc", "mine", demo.degree, "a count"))
-    with pytest.raises(ValueError, match="'sgc' is already in use"):
-        demo.Lecture(checked(toy()), demo.Settings(), None)
+def test_a_hint_of_16_columns_is_used_whole(trained):
+    columns = np.random.default_rng(0).normal(size=(120, 16))
+    demo.LADDER.insert(0, demo.Hint("wide", "wide", lambda g: columns, "sixteen things"))
+    _, tasks = trained("ladder")
+    wanted = (columns - columns.mean(axis=0)) / columns.std(axis=0)
+    np.testing.assert_allclose(tasks["wide", "standard"][0].whole[0][:, 6:], wanted, atol=1e-5)
 
 
-def test_the_worked_node_is_one_that_the_edges_rescue(tmp_path, capsys):
-    graph = checked(toy())
-    lecture = demo.Lecture(graph, demo.Settings(1, epochs=30), demo.Narrator(tmp_path))
-    node = demo.worked_example(lecture, lecture.narrator, graph.terms)
-    mlp, gcn = (lecture.result(key).runs[0].predictions[node] for key in ("mlp", "gcn"))
-    assert node in graph.split.test and mlp != gcn == graph.y[node]
+@pytest.mark.parametrize(
+    ("hint", "cause"),
+    [
+        (demo.Hint("sgc", "mine", demo.degree, "a count"), "'sgc' is already in use"),
+        (demo.Hint("short", "mine", lambda g: np.ones(7), "a count"), "each node a number"),
+    ],
+)
+def test_a_bad_hint_is_named(hint, cause, tmp_path):
+    demo.LADDER.insert(0, hint)
+    with pytest.raises(ValueError, match=cause):
+        demo.run_lecture(toy(), "ladder", 1, tmp_path, epochs=1)
+
+
+def test_the_worked_node_is_one_that_the_edges_rescue(trained, capsys):
+    results, _ = trained("baselines", epochs=30)
     said = prose(capsys.readouterr().out)
-    d = graph.a[[node]].nnz
-    assert f"itself degree {d} weight {1 / (d + 1):.2f}" in said
-    assert f"MLP says class {mlp}." in said and f"class, says class {gcn}." in said
+    node = int(re.search(r"node (\d+) hears", said)[1])
+    mlp, gcn = (results[key, "standard"].predictions[0, node] for key in ("mlp", "gcn"))
+    assert node in GRAPH.split.test and mlp != gcn == GRAPH.y[node]
+    d = GRAPH.a[[node]].nnz
+    assert f"itself {d} {1 / (d + 1):.2f} class {gcn}" in said and "1/sqrt" in said
+    assert re.search(f"MLP says: class {mlp}, .* GCN says: class {gcn}, ", said)
 
 
-def test_the_worked_node_can_be_picked(tmp_path, capsys):
-    demo.give_lecture(made_up(tmp_path, {}, node=0), ["baselines"])
-    assert "Take node 0." in capsys.readouterr().out
+def test_the_worked_node_can_be_picked(made_up):
+    assert "node 0 hears" in made_up("baselines", {}, toy(), node=0)[0]
 
 
-def test_a_large_graph_gets_a_lower_bound_for_its_diameter(tmp_path, capsys):
-    data = toy(0.002, 0.001, 1500)
-    assert not demo.run_lecture(data, ["overview"], 1, tmp_path)["structure"]["diameter_exact"]
-    assert "a lower bound" in capsys.readouterr().out
+def test_a_large_graph_gets_a_lower_bound_for_its_diameter(made_up):
+    said, report = made_up("overview", {}, toy(0.002, 0.001, 1500))
+    assert not report["structure"]["diameter_exact"] and "or more hops" in said
 
 
 def test_the_lesson_holds_on_the_synthetic_graph(tmp_path):
-    lecture = demo.Lecture(demo.synthetic(), demo.Settings(seeds=3), demo.Narrator(tmp_path))
-    for key, against in [("gcn", "mlp"), ("lpe8", "pagerank"), ("lpe32", "lpe8"), ("sgc", "lpe8")]:
-        assert lecture.versus(key, against).verdict == "better"
+    report = demo.run_lecture("synthetic", "summary", 2, tmp_path, epochs=100)
+    found = {
+        key: np.mean(test) for (key, split), test in scores(report).items() if split == "standard"
+    }
+    assert report["lesson"] == "edges help"
+    assert found["pagerank"] + 0.05 < found["lpe8"] < found["lpe32"] < found["sgc"] + 0.03

@@ -1,13 +1,16 @@
-"""The model and its trainer against PyG and plain PyTorch."""
+"""The model and its loop against PyG, and a course's edits of them against dense PyTorch."""
 
-from functools import partial
+import re
+import sys
+import types
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from helpers import checked, prose, toy
+from helpers import NO_PILOT, ROOT, checked, prose, scores, toy
 from torch import nn
 from torch_geometric.nn import GCNConv
 
@@ -20,16 +23,16 @@ class Reference(nn.Module):
     def __init__(self, ours, graph, edges):
         super().__init__()
         self.x = torch.tensor(graph.x.toarray())
-        self.edges = [demo.edge_index(graph.a)] if edges else []
+        links = graph.a.tocoo()
+        self.edges = [torch.tensor(np.array(links.nonzero())).long(), torch.tensor(links.data)]
+        self.edges = self.edges if edges else []
         self.layers = nn.ModuleList()
-        self.pairs = []
-        for mine in ours.layers:
-            layer = (GCNConv if edges else nn.Linear)(mine.in_features, mine.out_features)
-            weight = layer.lin.weight if edges else layer.weight
-            weight.data = mine.weight.data.contiguous().clone()
-            layer.bias.data = mine.bias.data.clone()
+        weights = [(layer.w.T, layer.b) for layer in ours.hidden_layers]
+        for w, b in [*weights, (ours.last_layer.weight, ours.last_layer.bias)]:
+            layer = (GCNConv if edges else nn.Linear)(*w.T.shape)
+            (layer.lin if edges else layer).weight.data = w.data.contiguous().clone()
+            layer.bias.data = b.data.clone()
             self.layers.append(layer)
-            self.pairs += [(mine.weight, weight), (mine.bias, layer.bias)]
 
     def forward(self):
         h = self.layers[0](self.x, *self.edges)
@@ -38,46 +41,46 @@ class Reference(nn.Module):
         return h
 
 
-def graph_with(density):
-    graph = checked(toy(inside=0.04, across=0.003))  # it has isolated nodes too
-    x = sp.random(120, 50, density, "csr", np.float32, random_state=0)
-    split = graph.split._replace(train=graph.split.train[::4])  # so that much is out of view
-    return graph._replace(x=sp.csr_array(x), split=split)
-
-
-def inputs(graph, edges=True):
-    return demo.operands(graph.x, demo.a_hat(graph.a) if edges else demo.identity(120))
-
-
-def trained(graph, settings, seed=0, edges=True):
-    build = partial(demo.GCN, settings=settings)
-    return demo.train(build, inputs(graph, edges), graph, settings, seed, lambda done: None)
+def data_with(density):
+    data = toy(inside=0.04, across=0.003)  # it has isolated nodes too
+    data.x = torch.tensor(sp.random(120, 50, density, dtype=np.float32, random_state=0).toarray())
+    return data
 
 
 @pytest.mark.parametrize("layers", [1, 2, 4])
-@pytest.mark.parametrize("density", [0.03, 0.9])
-@pytest.mark.parametrize("edges", [True, False])
-def test_outputs_and_gradients_equal_the_textbook_layers(edges, density, layers):
-    graph = graph_with(density)
+@pytest.mark.parametrize(("density", "dense_up_to"), [(0.03, 0), (0.03, 1e6), (0.9, 0)])
+@pytest.mark.parametrize("edges", ["none", "bare", "weighted"])
+def test_outputs_and_gradients_equal_the_textbook_layers(edges, density, dense_up_to, layers):
+    data = data_with(density)
+    if edges == "weighted":
+        data.edge_weight = np.random.default_rng(0).random(data.num_edges)
+    graph = checked(data)
     ours = demo.GCN(50, 3, demo.Settings(layers=layers)).eval()
-    for layer in ours.layers:
-        nn.init.uniform_(layer.bias)
-    theirs = Reference(ours, graph, edges)
+    for weights in ours.parameters():
+        nn.init.uniform_(weights, -0.3, 0.3)
+    theirs = Reference(ours, graph, edges != "none")
+    mix = demo.identity(120) if edges == "none" else demo.a_hat(graph.a)
+    logits = ours(demo.tensor(graph.x, dense_up_to), demo.tensor(mix, dense_up_to))
     assert len(theirs.layers) == layers
-    torch.testing.assert_close(ours(*inputs(graph, edges)), theirs())
-    for logits in (ours(*inputs(graph, edges)), theirs()):
-        F.cross_entropy(logits, torch.tensor(graph.y)).backward()
-    for mine, other in theirs.pairs:
-        torch.testing.assert_close(mine.grad, other.grad)
+    torch.testing.assert_close(logits, theirs())
+    for output in (logits, theirs()):
+        F.cross_entropy(output, torch.tensor(graph.y)).backward()
+    first = ours.hidden_layers[0].w.grad.T if layers > 1 else ours.last_layer.weight.grad
+    their_first = getattr(theirs.layers[0], "lin", theirs.layers[0])
+    torch.testing.assert_close(first, their_first.weight.grad)
 
 
 @pytest.mark.parametrize(
     ("edges", "layers", "balanced"), [(0, 2, 0), (1, 1, 0), (1, 2, 0), (1, 3, 0), (1, 2, 1)]
 )
 def test_training_equals_the_textbook_loop(edges, layers, balanced):
-    graph = graph_with(0.05)._replace(balanced=balanced)
-    settings = demo.Settings(epochs=15, dropout=0, layers=layers)
-    run = trained(graph, settings, 7, edges)
+    graph = checked(data_with(0.05))
+    uneven = graph.split._replace(train=graph.split.train[5:])
+    graph = replace(graph, balanced=balanced, split=uneven)
+    settings = demo.Settings(1, seed=7, epochs=15, dropout=0, layers=layers)
+    mix = demo.a_hat(graph.a) if edges else None
+    lab = demo.Lab(graph, settings)
+    (run,) = lab.train("ours", "ours", graph.x, mix, keep=True).runs
     with demo.seeded(7):
         theirs = Reference(demo.GCN(50, 3, settings), graph, edges)
     optimizer = torch.optim.Adam(theirs.parameters(), 0.01, weight_decay=5e-3)
@@ -88,29 +91,116 @@ def test_training_equals_the_textbook_loop(edges, layers, balanced):
         by_class = sum(losses[labels == c].mean() for c in range(3)) / 3
         (by_class if balanced else losses.mean()).backward()
         optimizer.step()
-    torch.testing.assert_close(
-        run.network.eval()(*inputs(graph, edges)), theirs(), atol=1e-4, rtol=0
-    )
+    ours = run.network.eval()(*lab.task(graph.x, mix).whole)
+    torch.testing.assert_close(ours, theirs(), atol=1e-4, rtol=0)
     np.testing.assert_array_equal(run.predictions, theirs().argmax(dim=1))
 
 
+START = "        h = x  # [nodes, features]\n"
+LAYER = "            h = a @ (h @ layer.w) + layer.b  # [nodes, width]\n"
+PARTS = "        self.activation = ACTIVATION()\n"
+LOOP = "(the loop is here to be edited)\n        yield epoch\n"
+OPTIMIZER = "    optimizer = make_optimizer(model.parameters(), settings)\n"
+STEP = "        optimizer.step()\n"
+A_HAT = "    return (scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"
 EDITS = {
-    "weights before mixing": lambda m, x, a: a @ m.layers[1]((a @ m.layers[0](x)).relu()),
-    "an extra hop": lambda m, x, a: m.layers[1](a @ m.layers[0](a @ (a @ x)).relu()),
-    "a skip from the input": lambda m, x, a: m.layers[1](a @ (m.layers[0](a @ x) + m.layers[0](x))),
-    "a function of the input": lambda m, x, a: m.layers[1](a @ m.layers[0](a @ torch.tanh(x))),
+    "dropout on the input": {START: "        h = self.dropout(x)\n"},
+    "torch's dropout on the input": {START: "        h = F.dropout(x, 0.5, self.training)\n"},
+    "BatchNorm": {
+        PARTS: PARTS + "        self.norm = nn.BatchNorm1d(settings.width)\n",
+        LAYER: LAYER + "            h = self.norm(h)\n",
+    },
+    "a skip connection": {LAYER: LAYER + "            h = a @ h + h\n"},
+    "printing and indexing": {
+        LAYER: LAYER + "            print(x, a, h, x[0], a[0, 0], h[0], x.sum(1), len(a), x.T)\n"
+    },
+    "scaling by what x and a hold": {
+        LAYER: "            h = a @ (h / (1 + x.sum(1, True)) @ layer.w) * a.sum(1)[:, None]\n"
+    },
+    "torch.mm": {LAYER: "            h = torch.mm(a, torch.mm(h, layer.w)) + layer.b\n"},
+    "two hops at once": {LAYER: "            h = a @ a @ h @ layer.w + layer.b\n"},
+    "OneCycleLR": {
+        OPTIMIZER: OPTIMIZER
+        + "    plan = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.05, 12)\n",
+        STEP: STEP + "        plan.step()\n",
+    },
+    "early stopping": {
+        LOOP: LOOP
+        + "        right = predict(model, task.whole).argmax(axis=1) == graph.y\n"
+        + "        if right[task.split.val].mean() > 0.3:\n"
+        + "            break\n"
+    },
+    "mean aggregation": {
+        A_HAT: "    return (scale @ scale @ (a + identity(a.shape[0]))).tocsr()\n"
+    },
 }
 
 
-@pytest.mark.parametrize("edit", EDITS)
-def test_an_edited_forward_learns_as_it_would_from_dense_tensors(edit, monkeypatch):
-    monkeypatch.setattr(demo.GCN, "forward", EDITS[edit])
-    graph = graph_with(0.05)
-    settings = demo.Settings(epochs=5)
-    plain = [torch.tensor(m.toarray()) for m in (graph.x, demo.a_hat(graph.a))]
-    slow = demo.train(partial(demo.GCN, settings=settings), plain, graph, settings, 0, print)
-    quick = trained(graph, settings)
-    torch.testing.assert_close(quick.network(*plain), slow.network(*plain), atol=1e-4, rtol=0)
+@pytest.fixture
+def edited(monkeypatch):
+    """Makes a module from the lecture's source, with some lines replaced."""
+
+    def make(edit):
+        source = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
+        for old, new in edit.items():
+            assert source.count(old) == 1
+            source = source.replace(old, new)
+        module = types.ModuleType("edited")
+        monkeypatch.setitem(sys.modules, "edited", module)
+        exec(source, vars(module))
+        module.Narrator.figure = lambda *_: None
+        return module
+
+    return make
+
+
+def logits(lecture, data):
+    """Of its MLP and its GCN."""
+    graph = lecture.from_pyg(data, "Toy", None, lecture.Terms())
+    lab = lecture.Lab(graph, lecture.Settings(1, epochs=12))
+    inputs = [[graph.x, mix] for mix in (lecture.identity(120), lecture.a_hat(graph.a))]
+    dense = [[torch.tensor(m.toarray()) for m in pair] for pair in inputs]
+    models = lecture.train_baselines(lab)
+    return [model.runs[0].network.eval()(*pair) for model, pair in zip(models, dense)]
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_a_courses_edit_runs_and_learns_as_plain_dense_pytorch_does(name, edited, tmp_path):
+    data = data_with(0.05)
+    lecture = edited(EDITS[name])
+    report = lecture.run_lecture(data, "baselines,epochs,sgc", 1, tmp_path, epochs=12, **NO_PILOT)
+    assert report["complete"]
+    quick = logits(lecture, data)
+    lecture.tensor = lambda m: torch.tensor(m.toarray())
+    lecture.make_optimizer = lambda w, s: torch.optim.Adam(w, 0.01, weight_decay=5e-3)
+    tolerance = 2e-2 if name == "BatchNorm" else 2e-3  # Adam magnifies a bias's rounding errors
+    torch.testing.assert_close(quick, logits(lecture, data), atol=tolerance, rtol=0)
+    if name not in ("printing and indexing", "torch.mm"):
+        assert not quick[1].allclose(logits(demo, data)[1], atol=tolerance)
+
+
+def test_the_worked_example_follows_mean_aggregation(edited, tmp_path, capsys):
+    edited(EDITS["mean aggregation"]).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2)
+    said = capsys.readouterr().out
+    (degree,) = re.findall(r"itself +(\d+)", said)
+    weights = re.findall(r"^  (?:itself|node \d+) +\d+ +(\S+)", said, re.MULTILINE)
+    assert set(weights) == {f"{1 / (int(degree) + 1):.2f}"} and "sqrt" not in said
+
+
+def test_a_change_to_x_in_place_is_refused(edited, tmp_path):
+    lecture = edited({START: "        h = x.mul_(2)\n"})
+    with pytest.raises(ValueError, match="in place"):
+        lecture.run_lecture(data_with(0.05), "baselines", 1, tmp_path, epochs=2)
+
+
+def test_a_large_x_stays_sparse_and_takes_dropout():
+    x = sp.csr_array(sp.random(300, 200, 0.05, dtype=np.float32, random_state=0))
+    given = demo.tensor(x, dense_up_to=100)
+    dropped = demo.Dropout(0.5)(given)
+    assert given.is_sparse and dropped.is_sparse
+    kept = dropped.to_dense() > 0
+    assert kept.sum() == pytest.approx(x.nnz / 2, rel=0.1)
+    torch.testing.assert_close(dropped.to_dense()[kept], 2 * given.to_dense()[kept])
 
 
 @pytest.mark.parametrize("optimizer", ["RMSprop", "SGD", "AdamW"])
@@ -126,9 +216,9 @@ def test_a_swapped_optimizer_and_activation_are_used_and_named(
 
     monkeypatch.setattr(demo, "make_optimizer", make)
     monkeypatch.setattr(demo, "ACTIVATION", nn.Tanh)
-    demo.run_lecture(toy(), "baselines", 1, tmp_path, epochs=3)
+    assert scores(demo.run_lecture(toy(), "baselines", 1, tmp_path, epochs=3, **NO_PILOT))
     said = prose(capsys.readouterr().out)
-    assert f"3 epochs of {optimizer} at 0.02" in said and "Tanh(A-hat H W + b)" in said
+    assert f"{optimizer} at 0.02" in said and "Tanh(A-hat H W + b)" in said
     assert made.count("step") == 6 and "ReLU" not in said
     assert isinstance(demo.GCN(2, 2, demo.Settings()).activation, nn.Tanh)
 
@@ -143,20 +233,12 @@ def test_dropout_drops_the_stated_share_and_keeps_the_mean():
     assert dropout.eval()(ones).equal(ones)
 
 
-@pytest.mark.parametrize("key", ["gcn", "noise", "rewire50", "gcn_5"])
-def test_a_seeds_result_does_not_depend_on_the_other_seeds(key):
-    def predictions(**seeds):
-        hard = checked(toy(0.05, 0.04))
-        lecture = demo.Lecture(hard, demo.Settings(epochs=4, **seeds), demo.Narrator("."))
-        return [run.predictions.tobytes() for run in lecture.result(key).runs]
-
-    many = predictions(seeds=4)
-    assert len(set(many)) == 4 and many[2:3] == predictions(seeds=1, seed=2)
-
-
 def test_reading_a_run_early_equals_stopping_it_there_and_does_not_disturb_it():
-    graph = graph_with(0.05)
-    watched = trained(graph, demo.Settings(epochs=10, read_at=(4,)))
-    for epochs in (4, 10):
-        stopped = trained(graph, demo.Settings(epochs=epochs))
+    def trained(epochs, watch):
+        return demo.Lab(graph, demo.Settings(1, epochs=epochs)).train("", "", graph.x, watch=watch)
+
+    graph = checked(data_with(0.05))
+    watched = trained(16, watch=True)
+    for epochs in (4, 16):
+        stopped = trained(epochs, watch=False)
         np.testing.assert_array_equal(watched.at(epochs).predictions, stopped.predictions)

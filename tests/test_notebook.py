@@ -1,5 +1,6 @@
 """The lecture under a stand-in for Jupyter's kernel."""
 
+import itertools
 import sys
 from types import SimpleNamespace
 
@@ -24,7 +25,14 @@ def test_a_figure_appears_where_it_is_saved(tmp_path, capsys):
 
 
 def test_a_pause_waits_and_q_returns_what_there_is(tmp_path, monkeypatch):
-    answers = ["", "", "q"]
+    answers = ["", "q"]
     monkeypatch.setattr("builtins.input", lambda prompt: answers.pop(0))
     report = demo.run_lecture(toy(), "ego2,labels", 1, tmp_path, epochs=1, pause=True)
     assert not answers and not report["complete"] and report["results"]
+
+
+def test_a_slow_task_shows_progress(monkeypatch, capsys):
+    clock = itertools.count(step=2)
+    monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
+    list(demo.progress("GCN", range(4)))
+    assert "GCN: " in capsys.readouterr().out

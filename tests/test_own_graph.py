@@ -2,12 +2,14 @@
 
 import json
 import random
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
-from helpers import checked, fits_a_projector, prose, toy
+from helpers import EVERYTHING, checked, fits_a_projector, prose, toy
 from torch_geometric.data import HeteroData
 from torch_geometric.datasets import KarateClub
 
@@ -19,6 +21,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:Failing to pass a value:DeprecationWarning"),
 ]
 NODES = torch.arange(120)
+SPELLINGS = [["ant", "ANT"], ["Bee", "b ee"], ["cat", "Cat "]]
 
 
 def changed(**fields):
@@ -38,6 +41,16 @@ SAME = {
     "sparse x": changed(x=lambda d: d.x.to_sparse()),
     "SciPy x": changed(x=lambda d: sp.coo_matrix(d.x.numpy())),
     "y as text": changed(y=lambda d: [["ant", " bee", "cat "][c] for c in d.y]),
+    "y as text in any case": changed(y=lambda d: [SPELLINGS[c][n % 2] for n, c in enumerate(d.y)]),
+    "y as 1 and 1.0": changed(
+        y=lambda d: [f"{c}.0" if n % 2 else f"{c}" for n, c in enumerate(d.y)]
+    ),
+    "equal weights": changed(edge_weight=lambda d: torch.full([d.num_edges], 250.0)),
+    "tables": changed(
+        x=lambda d: pd.DataFrame(d.x.numpy(), index=[f"n{v}" for v in range(120)]),
+        edge_index=lambda d: pd.DataFrame(d.edge_index.T.numpy()).map("n{}".format),
+        y=lambda d: pd.Series(d.y.numpy(), dtype="category"),
+    ),
     "a list of one graph": [toy()],
     "NumPy arrays": changed(x=lambda d: d.x.numpy(), y=lambda d: d.y.numpy()),
 }
@@ -49,7 +62,7 @@ def test_other_spellings_of_a_graph_give_the_same_results(name, tmp_path, figure
         demo.run_lecture(data, ["recap", "labels"], 1, tmp_path, epochs=4)
         for data in (toy(), SAME[name])
     )
-    assert clean == other
+    assert clean["results"] == other["results"] and clean["pilot"] == other["pilot"]
 
 
 ODD = {
@@ -69,18 +82,39 @@ ODD = {
 
 
 @pytest.mark.parametrize("name", ODD)
-def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys):
-    report = demo.run_lecture(ODD[name], list(demo.SECTIONS), 1, tmp_path, epochs=3)
-    assert len(list(tmp_path.iterdir())) == len(demo.FIGURES)
+def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(demo, "Narrator", partial(demo.Narrator, dpi=20))
+    report = demo.run_lecture(ODD[name], EVERYTHING, 1, tmp_path, epochs=3)
+    assert len(list(tmp_path.iterdir())) == len(demo.FIGURES.split()) + 1
     said = capsys.readouterr().out
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert "nan" not in said.split() and fits_a_projector(said)
-    assert "rests on the test set alone" in prose(said)
+    assert "one seed" in prose(said)
 
 
 BAD = [
     ("NaN", changed(x=lambda d: d.x.index_fill(0, NODES[:1], torch.nan))),
-    ("NaN", changed(y=lambda d: d.y / 0.0)),
+    ("class numbers", changed(y=lambda d: d.y / 0.0)),
+    (
+        "blank.* row '7', column 'age'",
+        changed(x=pd.DataFrame({"age": pd.array([1] * 7 + [pd.NA] * 113)})),
+    ),
+    (
+        "'4,031.82' in row '0', column 'pay'.*thousands",
+        changed(x=pd.DataFrame({"pay": ["4,031.82"] * 120})),
+    ),
+    (
+        "'zed', which is no id",
+        changed(x=pd.DataFrame(np.eye(120)), edge_index=pd.DataFrame([[0, 1], [2, 3], [1, "zed"]])),
+    ),
+    (
+        "two rows with id '0'",
+        changed(x=pd.DataFrame(np.eye(120), index=[0] * 120), edge_index=pd.DataFrame([[0, 0]])),
+    ),
+    ("edge_index - 1", changed(edge_index=lambda d: d.edge_index + 1)),
+    ("several labels", changed(y=torch.ones(120, 3))),
+    ("negative", changed(edge_weight=lambda d: -torch.ones(d.num_edges))),
+    ("one number for each edge", changed(edge_weight=torch.ones(3))),
     ("out of range", changed(edge_index=torch.tensor([[0], [120]]))),
     ("out of range", changed(edge_index=torch.tensor([[-1], [3]]))),
     (r"\[2, edges\]", changed(edge_index=lambda d: d.edge_index.T)),
@@ -124,6 +158,7 @@ def test_bad_graphs_are_refused_by_name_before_a_word_is_said(cause, data, tmp_p
         {"weight_decay": float("nan")},
         {"layers": 0},
         {"width": 2.5},
+        {"width": 100_000},
         {"seeds": True},
         {"rescale": "no"},
         {"node": 120},
@@ -152,15 +187,28 @@ def test_a_data_sets_transform_is_applied():
 
 def test_text_labels_name_the_classes_and_blank_ones_are_unlabelled():
     graph = checked(changed(y=["None", "b", None, "", float("nan"), "b "] * 20))
-    assert graph.classes == ["None", "b"] and graph.y[:6].tolist() == [0, 1, -1, -1, -1, 1]
+    assert graph.classes == ["b", "None"] and graph.y[:6].tolist() == [1, 0, -1, -1, -1, 0]
 
 
-@pytest.mark.parametrize("form", ["mask", "idx"])
+@pytest.mark.parametrize("form", ["mask", "idx", "dictionary"])
 def test_node_numbers_serve_as_masks(form):
-    split = checked(changed(**{f"train_{form}": NODES[::4], f"test_{form}": NODES[1::4]})).split
-    assert (
-        split.train.tolist() == NODES[::4].tolist() and split.test.tolist() == NODES[1::4].tolist()
-    )
+    parts = {"train": NODES[::4], "test": NODES[1::4]}
+    fields = {f"{part}_{form}": nodes for part, nodes in parts.items()}
+    split = checked(changed(**({"split_idx": parts} if form == "dictionary" else fields))).split
+    assert [split.train.tolist(), split.test.tolist()] == [
+        nodes.tolist() for nodes in parts.values()
+    ]
+
+
+@pytest.mark.parametrize("kind", ["float", "Int64", "string", "category", "object"])
+def test_a_missing_label_in_any_kind_of_column_is_no_label(kind):
+    y = pd.Series([None, 0, 1, 2] * 30, dtype="Int64").astype(kind)
+    assert checked(changed(y=y)).y.tolist() == [-1, 0, 1, 2] * 30
+
+
+def test_dummy_columns_are_zeros_and_ones():
+    table = pd.get_dummies(pd.DataFrame({"age": range(120), "town": ["a", "b"] * 60}))
+    assert checked(changed(x=table)).x.toarray()[:2].tolist() == [[0, 1, 0], [1, 0, 1]]
 
 
 def test_the_zeros_of_a_sparse_x_do_not_count_and_are_never_written_out(tmp_path, monkeypatch):
@@ -191,7 +239,7 @@ def test_the_data_and_the_callers_random_state_are_left_alone(tmp_path, figures)
 
     data, large = toy(), toy(0.002, 0.001, 1500)
     before = state()
-    demo.run_lecture(data, list(demo.SECTIONS), 1, tmp_path, epochs=2)
+    demo.run_lecture(data, EVERYTHING, 1, tmp_path, epochs=2)
     demo.run_lecture(large, ["overview", "lpe32"], 1, tmp_path, epochs=1)
     assert state() == before
     assert sorted(data.keys()) == ["edge_index", "x", "y"]
@@ -203,4 +251,10 @@ def test_names_stay_text(tmp_path, capsys):
     demo.run_lecture(toy(), ["overview", "baselines"], 1, tmp_path, "$a^^b$", names, epochs=2)
     said = capsys.readouterr().out
     assert r"$\oops$" in said and "Café" in said
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_a_name_cannot_lead_out_of_the_folder_and_two_graphs_get_two_decks(tmp_path, figures):
+    for data, name in [(toy(), "../a"), (toy(), "a?"), (toy(seed=1), "a?"), (toy(), "é" * 300)]:
+        demo.run_lecture(data, "overview", 1, tmp_path / "out", name, epochs=1)
+    assert [deck.parent.name for deck in tmp_path.rglob("*.html")] == ["out"] * 4

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from helpers import checked, prose, scores, toy, verdicts
+from helpers import prose, scores, toy, verdicts
 from torch import nn
 from torch_geometric.nn import GAT, GraphSAGE
 
@@ -34,7 +34,7 @@ def test_a_model_gets_its_result_and_verdicts_whatever_only_says(tmp_path, capsy
         assert np.mean(scores(report)[name, "standard"]) > 0.85
         assert verdicts(report)[name, "mlp", "standard"] == "better"
         assert (name, "gcn", "standard") in verdicts(report)
-        assert f"{name} does better than the MLP, and " in said
+        assert f"{name} does better than the MLP" in said
 
 
 def test_it_stands_on_the_scoreboard_and_the_chart(tmp_path, capsys, figures):
@@ -59,12 +59,60 @@ def test_it_has_the_same_loop_seeds_and_settings_and_leaves_the_random_state(tmp
     assert found["copy", "standard"] == found["gcn", "standard"] and state() == before
 
 
-def test_it_shows_progress(tmp_path):
-    say = demo.Narrator(tmp_path)
-    ticks = []
-    say.progress = lambda task: lambda done: ticks.append((task, done))
-    demo.Lecture(checked(toy()), demo.Settings(2, epochs=2), say, MODELS).result("GraphSAGE")
-    assert ticks == [("GraphSAGE", done) for done in (0.25, 0.5, 0.75, 1)]
+class Net(nn.Module):
+    """A sound model, for the ones below to spoil."""
+
+    def __init__(self, features, classes):
+        super().__init__()
+        self.layer = nn.Linear(features, classes)
+
+    def forward(self, x, edge_index):
+        return self.layer(x)
+
+
+def spoiled(**methods):
+    return type("Spoiled", (Net,), methods)
+
+
+def in_a_plain_list(self, features, classes):
+    Net.__init__(self, features, classes)
+    self.more = [nn.Linear(3, 3)]
+
+
+def seeding_itself(self, features, classes):
+    torch.manual_seed(1234)
+    Net.__init__(self, features, classes)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_edge_weight_reaches_a_model_that_takes_it(weighted, tmp_path):
+    def forward(self, x, edge_index, edge_weight):
+        given.append(torch.sparse_coo_tensor(edge_index, edge_weight, check_invariants=True))
+        return self.layer(x)
+
+    given = []
+    data = toy()
+    if weighted:
+        data.edge_weight = 1 + torch.arange(data.num_edges) % 3
+    demo.run_lecture(
+        data, "overview", 1, tmp_path, models={"m": spoiled(forward=forward)}, epochs=1
+    )
+    weights = given[-1].to_dense()[tuple(data.edge_index)]
+    assert weights.tolist() == pytest.approx(
+        (data.edge_weight / 3).tolist() if weighted else [1] * len(weights)
+    )
+
+
+def test_output_that_becomes_nan_gets_no_verdict(tmp_path, capsys):
+    def forward(self, x, edge_index):
+        self.steps = getattr(self, "steps", 0) + 1
+        return self.layer(x) * (1 if self.steps < 5 else torch.nan)
+
+    report = demo.run_lecture(
+        toy(), "summary", 1, tmp_path, models={"m": spoiled(forward=forward)}, epochs=9
+    )
+    assert report["complete"] and ("m", "standard") not in scores(report)
+    assert "NaN" in report["notes"][-1] and "no verdict" in prose(capsys.readouterr().out)
 
 
 SHARED = GraphSAGE(6, 4, 2, 3)
@@ -76,7 +124,14 @@ SHARED = GraphSAGE(6, 4, 2, 3)
         ({"gcn": MODELS["GraphSAGE"]}, "'gcn' is already in use"),
         ({"GCN": MODELS["GraphSAGE"]}, "'GCN' is already in use"),
         ({"labels": MODELS["GraphSAGE"]}, "'labels' is already in use"),
-        ({"wide": lambda f, c: GraphSAGE(f, 64, 2)}, r"wrong shape: \[120, 64\].* is \[120, 3\]"),
+        ({"wide": lambda f, c: GraphSAGE(f, 64, 2)}, r"wrong shape: \[120, 64\].* \[120, 3\]"),
+        ({"m": spoiled(forward=lambda self, data: data)}, r"TypeError.*forward\(x, edge_index\)"),
+        ({"m": spoiled(__init__=lambda self, hidden: None)}, r"TypeError.*\(features, classes\)"),
+        ({"m": spoiled(__init__=in_a_plain_list)}, "nn.ModuleList"),
+        ({"m": spoiled(__init__=seeding_itself)}, "seeds itself"),
+        ({"m": spoiled(forward=lambda self, x, edges: self.layer(x) / 0)}, "NaN"),
+        ({"m": spoiled(forward=lambda self, x, edges: self.layer(x).detach())}, "trial step"),
+        ({"m": spoiled(forward=lambda self, x, edges: (x, x))}, "a tuple"),
         ({"made": SHARED}, "makes a new nn.Module"),
         ({"reused": lambda f, c: SHARED}, "makes a new nn.Module"),
         ([nn.Linear], "models must be"),

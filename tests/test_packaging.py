@@ -54,6 +54,23 @@ def test_the_lecture_has_few_imports():
     assert outside == six | {"requests", "tqdm"}
 
 
+def test_it_uses_no_private_name_of_a_library():
+    names = [node.attr for node in ast.walk(ast.parse(SOURCE)) if isinstance(node, ast.Attribute)]
+    private = {name for name in names if name.startswith("_") and not name.endswith("__")}
+    assert private <= {"_replace", "_asdict", "_fields"}  # which are public, in a NamedTuple
+
+
+def test_the_companions_use_only_the_declared_names():
+    used = set()
+    for path in (ROOT / "companions").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module == demo.__name__:
+                used |= {name.name for name in node.names}
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "demo":
+                used.add(node.attr)
+    assert set(demo.__all__) == used | {"run_lecture", "main", "Hint", "LADDER"}
+
+
 def test_python_3_9_is_told_the_version_before_any_import():
     ast.parse(SOURCE, feature_version=(3, 9))
     code = "import sys, runpy; sys.version_info = (3, 9, 6); runpy.run_path(sys.argv[1])"
@@ -72,4 +89,4 @@ def test_the_wheel_installs_a_command_that_gives_the_lecture(tmp_path):
     subprocess.run(pip, check=True)
     command = [target / "bin" / "cora-demo", "--dataset", "synthetic", "--only", "overview"]
     env = os.environ | {"PYTHONPATH": str(target)}
-    assert "homophily" in subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
+    assert "Homophily" in subprocess.check_output(command, cwd=tmp_path, env=env, text=True)

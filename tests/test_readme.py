@@ -3,14 +3,16 @@
 import re
 from functools import partial
 
+import numpy as np
 import pytest
 import torch_geometric.datasets
-from helpers import ROOT, prose, python_examples, toy
+from helpers import EVERYTHING, ROOT, checked, python_examples, scores, toy
+from torch_geometric.io import read_planetoid_data
 
 import cora_demo_stepwise as demo
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-NEW_RUNG, OWN_MODEL, TEXAS, FROM_CSV = python_examples(README)
+STOCK, NEW_RUNG, OWN_MODEL, TEXAS, FROM_CSV = python_examples(README)
 
 
 @pytest.fixture(autouse=True)
@@ -27,16 +29,28 @@ def brief(monkeypatch, figures):
     monkeypatch.setattr(demo, "main", lambda argv, main=demo.main: main([*argv, "--quick"]))
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the pickles use old names
+def test_stock_pytorch_gets_the_lectures_scores(real_data, monkeypatch, figures, capsys):
+    folder = real_data("Cora")
+    cora = read_planetoid_data(str(folder / "Cora/raw"), "Cora")
+    monkeypatch.setattr(torch_geometric.datasets, "Planetoid", lambda root, name: [cora])
+    assert "cora_demo" not in STOCK
+    exec(STOCK, {})
+    theirs = [float(score) for score in re.findall(r"([\d.]+)%", capsys.readouterr().out)]
+    ours = scores(demo.run_lecture("cora", "lpe32,sgc", 1, data_dir=folder))
+    wanted = [100 * ours[key, "standard"][0] for key in ("mlp", "lpe32", "sgc", "gcn")]
+    assert theirs == pytest.approx(wanted, abs=2.5)
+
+
 def test_the_first_exercise_adds_a_rung_below_lpe(brief, capsys):
     exec(NEW_RUNG, {})
-    said = prose(capsys.readouterr().out)
-    assert "5 hints (+ degree nearby)" in said and "6 hints (+ LPE 8)" in said
+    assert re.findall(r"Hint [56]: (.*)", capsys.readouterr().out) == ["degree nearby", "LPE 8"]
 
 
 def test_the_example_of_your_own_model(brief, monkeypatch, real_data, capsys):
     monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
     exec(OWN_MODEL, {})
-    assert "My GCN does better than the MLP" in capsys.readouterr().out
+    assert re.search(r"\n  GAT +#.*\n +vs MLP: .*\n +vs GCN: ", capsys.readouterr().out)
 
 
 def test_the_example_on_texas(real_graph, monkeypatch, tmp_path, capsys):
@@ -46,20 +60,22 @@ def test_the_example_on_texas(real_graph, monkeypatch, tmp_path, capsys):
     assert (tmp_path / "texas" / "predictions.png").exists()
 
 
-def test_the_recipe_from_two_csv_files(brief, tmp_path, capsys):
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_the_recipe_from_two_untidy_csv_files(separator, brief, tmp_path, capsys):
     data = toy(size=80)
-    nodes = ["ID,Label,a,b,c,d,e,f"]
+    spellings = [["ant", " ANT"], ["bee", "Bee "], ["café", "CAFÉ"]]
+    nodes = ["ID, Label,a,b,c,d,e,f,"]
     for n, (row, c) in enumerate(zip(data.x.tolist(), data.y)):
-        nodes.append(f"n{n}, {['ant', 'bee', 'café'][c] if n else ''},{str(row)[1:-1]}")
-    edges = ["source,target", *(f"n{u},n{v}" for u, v in data.edge_index.T.tolist()), ""]
+        nodes.append(f"n{n},{spellings[c][n % 2] if n else 'NA'},{str(row)[1:-1]},")
+    edges = ["source,target", *(f"n{u}, n{v}" for u, v in data.edge_index.T.tolist()), ","]
     for name, lines in {"nodes.csv": nodes, "edges.csv": edges}.items():
-        (tmp_path / name).write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+        text = "\r\n".join(lines).replace(",", separator)
+        (tmp_path / name).write_bytes(text.encode("utf-8-sig"))
     exec(FROM_CSV, made := {})
-    assert (
-        made["x"].tolist() == data.x.tolist()
-        and made["edges"].T.tolist() == data.edge_index.tolist()
-    )
-    assert made["y"][:2] == ["", "ant"] and capsys.readouterr().out.endswith("edges help\n")
+    assert capsys.readouterr().out.endswith("edges help\n")
+    read = checked(demo.Data(made["nodes"], made["edges"], y=made["y"]))
+    np.testing.assert_allclose(read.x.toarray(), data.x)
+    assert (read.a != checked(data).a).nnz == 0 and read.y.tolist() == [-1, *data.y[1:].tolist()]
 
 
 def test_the_table_of_options_matches_the_command(capsys):
@@ -70,10 +86,16 @@ def test_the_table_of_options_matches_the_command(capsys):
     assert set(re.findall(r"--[a-z][a-z-]+", table)) == offered - {"--help"}
 
 
-def test_the_plan_covers_the_lecture_in_order():
-    parts = re.findall(r"^\| \d+-\d+ \| `--only (\S+)`", README, re.MULTILINE)
-    planned = ",".join(parts).split(",")
-    assert planned == demo.choose_sections([*demo.choose_sections(None), *planned])
+def test_the_plan_follows_the_slides(made_up):
+    _, report = made_up(EVERYTHING, {}, toy())
+    with open(report["slides"], encoding="utf-8") as deck:
+        slides = re.findall(r'<section data-name="(\w+)"', deck.read())
+    planned = ["start"]
+    for sections, first, last in re.findall(r"\| `--only (\S+)` \| (\d+)-(\d+)", README):
+        part = slides[int(first) - 1 : int(last)]
+        assert list(dict.fromkeys(part)) == sections.split(",")
+        planned += part
+    assert planned == slides
 
 
 def test_the_workflow_runs_the_first_command_as_written():
@@ -84,3 +106,9 @@ def test_the_workflow_runs_the_first_command_as_written():
 def test_ci_ends_with_the_test_command():
     last = (ROOT / ".ci" / "run").read_text().splitlines()[-1]
     assert f"```sh\n{last}\n```" in README
+
+
+def test_its_pictures_exist_and_no_others_do():
+    manuals = README + (ROOT / "companions/README.md").read_text(encoding="utf-8")
+    shown = set(re.findall(r"\.github/(\w+\.png)", manuals))
+    assert shown == {path.name for path in (ROOT / ".github").glob("*.png")}

@@ -3,7 +3,8 @@
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import prose
+from claims import claims, reasons
+from helpers import insights, scores
 
 import cora_demo_stepwise as demo
 
@@ -15,6 +16,8 @@ EIGENVALUES = {  # the first three that are not zero, and the 32nd
     "Cora": [0.004784, 0.007435, 0.008626, 0.065906],
     "CiteSeer": [0.001555, 0.003512, 0.003793, 0.026175],
 }
+COMPANY = {"Cora": [810, 190], "CiteSeer": [703, 285]}  # test papers among like and other topics
+WORDS = {"Cora": [20, 198], "CiteSeer": [32, 147]}  # that a typical paper has, and hears
 BANDS = {
     "mlp": (56, 61),
     "gcn": (80, 83),
@@ -39,48 +42,54 @@ BANDS = {
 
 
 @pytest.fixture
-def lecture_on(real_data, mirror, tmp_path):
-    def make(name):
-        say = demo.Narrator(tmp_path)
-        _, graph = demo.load(name.lower(), real_data(name), mirror.url, say)
-        return demo.Lecture(graph, demo.Settings(), say)
+def lecture_on(real_data, tmp_path, figures):
+    def give(name, only, seeds=5, **settings):
+        return demo.run_lecture(name, only, seeds, tmp_path, data_dir=real_data(name), **settings)
 
-    return make
+    return give
 
 
 @pytest.mark.parametrize("name", STRUCTURE)
-def test_structure_and_spectrum(name, lecture_on):
-    lecture = lecture_on(name)
-    assert list(lecture.structure.values())[:8] == pytest.approx(STRUCTURE[name], abs=5e-4)
-    vectors, laplacian = demo.lpe(lecture.network), nx.normalized_laplacian_matrix(lecture.network)
-    values = np.diag(vectors.T @ laplacian @ vectors)
+def test_structure_and_spectrum(name, lecture_on, real_data, mirror):
+    structure = lecture_on(name, "overview")["structure"]
+    assert list(structure.values())[:8] == pytest.approx(STRUCTURE[name], abs=5e-4)
+    _, graph = demo.load(name.lower(), real_data(name), mirror.url, demo.Narrator("."))
+    vectors = demo.lpe(graph.network)
+    values = np.diag(vectors.T @ nx.normalized_laplacian_matrix(graph.network) @ vectors)
     assert values[[0, 1, 2, 31]].tolist() == pytest.approx(EIGENVALUES[name], abs=1e-6)
+    lab = demo.Lab(graph, demo.Settings())
+    assert [group.sum() for group in lab.company] == COMPANY[name]
+    assert [np.median((x != 0).sum(axis=1)) for x in (graph.x, graph.smoothed(2))] == WORDS[name]
+    in_a_split = np.concatenate([*lab.split, *lab.random.split])
+    assert np.sum(graph.y < 0) == 15 * (name == "CiteSeer") and graph.y[in_a_split].min() == 0
 
 
-def test_cora_accuracies_are_in_their_bands(lecture_on):
-    lecture = lecture_on("Cora")
+def test_the_lecture_on_cora(lecture_on, capsys):
+    report = lecture_on("Cora", [*demo.choose_sections(None), "ego2", "labels"], seeds=3)
     for key, (low, high) in BANDS.items():
-        assert low <= 100 * lecture.result(key).accuracy().mean() <= high, key
-    assert demo.two_hop_count(lecture.network).sum() == 86_332
-    assert lecture.structure["homophily_by_chance"] == pytest.approx(0.170, abs=5e-4)
-
-
-@pytest.mark.parametrize(
-    ("name", "groups", "words"),
-    [("Cora", [810, 190], [20, 198]), ("CiteSeer", [703, 285], [32, 147])],
-)
-def test_the_evidence_for_the_reasons(name, groups, words, lecture_on):
-    lecture = lecture_on(name)
-    graph = lecture.graph
-    assert [g[graph.split.test].sum() for g in demo.among_their_own(graph.a, graph.y)] == groups
-    assert [np.median((x != 0).sum(axis=1)) for x in (graph.x, lecture.smoothed)] == words
+        assert low <= 100 * np.mean(scores(report)[key, "standard"]) <= high, key
+    assert report["structure"]["homophily_by_chance"] == pytest.approx(0.170, abs=5e-4)
+    assert report["pilot"] is None and report["lesson"] == "edges help"
+    found = [reasons(insight) for insight in insights(capsys.readouterr().out)]
+    assert found[:-3] == [
+        {"a neighbour is evidence"},
+        {"homophily", "second opinion"},
+        *[{"in every class"}] * 3,
+        {"repeats degree"},
+        {"like coordinates"},
+        {"accident"},
+        {"rare words"},
+        {"edges for labels"},
+        {"fitted"},
+        {"finer borders"},
+        {"hears more", "homophily"},
+        {"weaker witness"},
+        {"mixing alone"},
+    ]
+    assert found[-1] == {"homophily", "share of the gap", "caught up"}
 
 
 def test_citeseer_is_not_told_that_more_eigenvectors_help(lecture_on, capsys):
-    lecture = lecture_on("CiteSeer")
-    demo.give_lecture(lecture, ["lpe32"])
-    said = prose(capsys.readouterr().out)
-    assert "it helps" not in said and "finer map gains" not in said
-    blank = np.flatnonzero(lecture.graph.y < 0)
-    in_a_split = np.concatenate([part for split in lecture.splits.values() for part in split])
-    assert len(blank) == 15 and not np.isin(blank, in_a_split).any()
+    lecture_on("CiteSeer", "lpe32", seeds=2)
+    (found,) = claims(capsys.readouterr().out)
+    assert not found & {"up", "finer borders"}

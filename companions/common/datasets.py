@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -12,8 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 import cora_demo_stepwise as demo
+from companions.common import Array, Matrix
 from companions.common.study import Study
-from cora_demo_stepwise import Array, Matrix
 
 T = TypeVar("T")
 CITATIONS = {"cora": "Cora", "citeseer": "CiteSeer"}
@@ -40,7 +41,9 @@ def if_available(study: Study, name: str, load: Callable[[float], T]) -> T | Non
         if study.args.dataset:
             raise
         study.online = False
-        study.say.text(f"{name} is not available, so this run goes on without it: {error}.")
+        study.say.write(f"{error}.")
+        study.say.note(f"{name} is not available, so this run goes on without it.")
+        study.say.deck += f"-without-{name.lower()}"
         return None
     study.datasets.append(name)
     return data
@@ -48,20 +51,24 @@ def if_available(study: Study, name: str, load: Callable[[float], T]) -> T | Non
 
 def stand_in(study: Study, name: str) -> str:
     """Announce generated data that takes the place of real data, and return its name."""
-    study.say.text(f"Using GENERATED data in place of real data: {name}.")
+    study.say.note(f"Using GENERATED data in place of real data: {name}.")
+    study.say.caption += ", generated data"
     study.datasets.append(name)
     return name
 
 
 def real_citations(study: Study, name: str) -> demo.Graph | None:
-    load = partial(demo.load_planetoid, name, study.args.data_dir, study.args.mirror, study.say)
-    return if_available(study, name, load)
+    load = partial(demo.load, name.lower(), study.args.data_dir, study.args.mirror, study.say)
+    return if_available(study, name, lambda wait: load(wait)[1])
 
 
 def citations(study: Study, default: str) -> demo.Graph:
     """The citation graph asked for, else the default, else the lecture's synthetic one."""
     real = real_citations(study, CITATIONS.get(study.args.dataset, default))
-    return real or demo.synthetic()._replace(name=stand_in(study, "a generated citation graph"))
+    if real:
+        return real
+    _, generated = demo.load("synthetic", study.args.data_dir, study.args.mirror, study.say)
+    return replace(generated, name=stand_in(study, "a generated citation graph"))
 
 
 def row_normalized(x: Matrix) -> Matrix:
@@ -79,24 +86,24 @@ def collection(study: Study, name: str, limit: int | None = None) -> list[Exampl
     def load(wait: float) -> list[Example]:
         files = [folder / f"{name}_{part}.txt" for part in parts]
         if missing := [path for path in files if not path.exists()]:
-            study.say.text(f"Looking for {name} at {study.args.mirror}")
-            download(name, missing, study.args.mirror, wait, study.say.progress("downloading"))
+            study.say.write(f"Looking for {name} at {study.args.mirror}")
+            download(name, missing, study.args.mirror, wait)
         return read_collection(folder, name, limit)
 
     return if_available(study, name, load)
 
 
-def download(name: str, files: list[Path], mirror: str, wait: float, tick: demo.Progress) -> None:
+def download(name: str, files: list[Path], mirror: str, wait: float) -> None:
     """Take files from NAME.zip. They are text, and the archive's own checksums catch damage."""
-    url = f"{mirror.rstrip('/')}/{name}.zip"
-    try:
-        with zipfile.ZipFile(io.BytesIO(demo.fetch(url, wait, tick, limit=10**9))) as members:
-            contents = [members.read(f"{name}/{path.name}") for path in files]
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-        why = f"{files[0].name} is not in {files[0].parent}, and {url} did not give it ({error})"
-        raise demo.Unreachable(why) from error
-    for path, content in zip(files, contents):
-        demo.keep_in_cache(path, content)
+
+    def unpack(content: bytes) -> list[bytes]:
+        try:
+            with zipfile.ZipFile(io.BytesIO(content)) as members:
+                return [members.read(f"{name}/{path.name}") for path in files]
+        except (KeyError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(error) from error
+
+    demo.download(f"{mirror.rstrip('/')}/{name}.zip", wait, files, unpack)
 
 
 def read_collection(folder: Path, name: str, limit: int | None = None) -> list[Example]:
@@ -108,7 +115,7 @@ def read_collection(folder: Path, name: str, limit: int | None = None) -> list[E
             with path.open(encoding="utf-8-sig") as file:
                 return np.loadtxt(filter(str.strip, file), np.int32, delimiter=",", ndmin=2)
         except ValueError as error:
-            raise demo.UserError(f"{path} is damaged: {error}") from error
+            raise OSError(f"{path} is damaged: {error}") from error
 
     owner, edges, labels = read("graph_indicator")[:, 0] - 1, read("A") - 1, read("graph_labels")
     x = np.ones((len(owner), 1))

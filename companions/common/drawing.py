@@ -6,6 +6,8 @@ from typing import Any
 import networkx as nx
 from matplotlib.axes import Axes
 
+GREY = "#999999"
+
 
 def draw(
     ax: Axes,

@@ -12,9 +12,10 @@ from torch_geometric.data import Batch
 from torch_geometric.nn import global_add_pool
 
 import cora_demo_stepwise as demo
+from companions.common import Array
 from companions.common.datasets import Example
-from companions.common.learning import batch_of, descend
-from cora_demo_stepwise import Array
+from companions.common.gin import GINLayer
+from companions.common.learning import batch_of, descend, with_loops
 
 
 class Plan(NamedTuple):
@@ -31,28 +32,26 @@ def batches(graphs: Sequence[Example], size: int) -> list[Batch]:
     """Batches of nearly equal size, in order. A product by A + I sums a node and its neighbours."""
     parts = np.array_split(range(len(graphs)), np.ceil(len(graphs) / size))
     chosen = ([graphs[i] for i in part] for part in parts)
-    return [batch_of(some, lambda a: a + demo.identity(a.shape[0])) for some in chosen]
+    return [batch_of(some, with_loops) for some in chosen]
 
 
 class GraphGIN(nn.Module):
-    """h <- MLP((A + I) h) in each layer. As in Xu et al. (2019), every layer is summed over the
-    graph, the input included, and a linear map reads the class from those sums.
+    """As in Xu et al. (2019), every layer is summed over the graph, the input included, and a
+    linear map reads the class from those sums.
     """
 
     def __init__(self, features: int, plan: Plan):
         super().__init__()
         w = plan.width
-        self.mlps = nn.ModuleList(
-            nn.Sequential(nn.Linear(n, w), nn.ReLU(), nn.Linear(w, w), nn.ReLU())
-            for n in [features] + [w] * (plan.layers - 1)
-        )
+        widths = [features] + [w] * (plan.layers - 1)
+        self.layers = nn.ModuleList(GINLayer(inputs, w, w) for inputs in widths)
         self.head = nn.Linear(features + plan.layers * w, 2)
 
     def sums(self, batch: Batch) -> Tensor:
         layers = [batch.x]
-        for mlp in self.mlps:
-            layers.append(mlp(batch.mix @ layers[-1]))
-        return global_add_pool(torch.cat(layers, dim=1), batch.batch, batch.num_graphs)
+        for layer in self.layers:
+            layers.append(layer(layers[-1], batch.mix).relu())
+        return global_add_pool(torch.cat(layers, dim=1), batch.batch, len(batch.y))
 
     def forward(self, sums: Tensor, reference: Tensor) -> Tensor:
         """Sums come in all sizes, so they are z-scored first, by those of training graphs."""
@@ -75,7 +74,7 @@ def classify(
     train: Sequence[Example],
     test: Sequence[Example],
     plan: Plan,
-    seeds: Iterable[tuple[int, demo.Progress]],
+    seeds: Iterable[int],
 ) -> Outcome:
     """Train one GIN per seed on graphs of two classes, and read it at the last epoch."""
     settings = demo.Settings(epochs=plan.epochs, learning_rate=plan.learning_rate, weight_decay=0)
@@ -83,10 +82,10 @@ def classify(
     everything = known + batches(test, plan.batch)
     guesses = []
     squares = []
-    for seed, tick in seeds:
-        with demo.seeded(seed), demo.threads_for(known[0].x, plan.width**2):
+    for seed in seeds:
+        with demo.seeded(seed):
             model = GraphGIN(train[0].x.shape[1], plan)
-            descend(model, partial(loss, model), known, settings, tick)
+            descend(model, partial(loss, model), known, settings)
         with torch.no_grad():
             sums = torch.cat([model.sums(batch) for batch in everything])
             guesses.append(model(sums, sums[: len(train)]).argmax(dim=1).numpy())

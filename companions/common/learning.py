@@ -1,23 +1,34 @@
-"""Learning from collections of graphs: PyG's batches, and one loop for any loss."""
+"""Learning from collections of graphs: PyG's batches, fed to the lecture's loop."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import Batch, Data
+from torch_geometric.data import Batch
 
 import cora_demo_stepwise as demo
+from companions.common import Matrix
 from companions.common.datasets import Example
 
 
-def batch_of(graphs: Sequence[Example], mix: Callable[[demo.Matrix], demo.Matrix]) -> Batch:
+def batch_of(graphs: Sequence[Example], mix: Callable[[Matrix], Matrix]) -> Batch:
     """The graphs side by side, with `batch.mix @ h` as a quick product by mix(A)."""
-    batch = Batch.from_data_list(
-        [Data(torch.tensor(g.x).float(), demo.edge_index(g.a), y=g.label) for g in graphs]
+    sizes = torch.tensor([len(g.x) for g in graphs])
+    a = sp.csr_array(sp.block_diag([g.a for g in graphs], "csr"))
+    return Batch(
+        x=torch.tensor(np.concatenate([g.x for g in graphs])).float(),
+        y=torch.tensor([g.label for g in graphs]),
+        batch=torch.repeat_interleave(sizes),
+        mix=demo.tensor(mix(a), dense_up_to=0),
     )
-    batch.mix = demo.Sparse(mix(demo.adjacency(batch.edge_index.numpy(), batch.num_nodes)))
-    return batch
+
+
+def with_loops(a: Matrix, weight: float = 1) -> Matrix:
+    """A + weight I."""
+    return (a + weight * sp.eye_array(a.shape[0], dtype=np.float32)).tocsr()
 
 
 def descend(
@@ -25,13 +36,9 @@ def descend(
     loss: Callable[[Batch], Tensor],
     batches: Sequence[Batch],
     settings: demo.Settings,
-    tick: demo.Progress,
 ) -> None:
     """Lower a loss, visiting the batches in a new order in each epoch."""
-    optimizer = demo.quickened(demo.make_optimizer(model.parameters(), settings))
-    for epoch in range(settings.epochs):
-        for i in np.random.permutation(len(batches)):
-            optimizer.zero_grad()
-            loss(batches[i]).backward()
-            optimizer.step()
-        tick(epoch / settings.epochs)
+    order = (i for _ in range(settings.epochs) for i in np.random.permutation(len(batches)))
+    steps = replace(settings, epochs=settings.epochs * len(batches))
+    for _ in demo.fit(model, lambda: loss(batches[next(order)]), steps):
+        pass

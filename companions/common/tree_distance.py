@@ -21,8 +21,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import cora_demo_stepwise as demo
+from companions.common import Array, Matrix
 from companions.common.datasets import Example
-from cora_demo_stepwise import Array
 
 
 class Level(NamedTuple):
@@ -109,19 +109,39 @@ def distances(
     ours: Sequence[Example],
     theirs: Sequence[Example],
     depth: int,
-    tick: demo.Progress = lambda done: None,
 ) -> Array:
     """TMD between each of our graphs and each of theirs, a few of ours at a time."""
-    right, found = Forest(theirs, depth), np.empty((len(ours), len(theirs)))
-    for first in range(0, len(ours), 8):
-        left = Forest(ours[first : first + 8], depth)
+    right = Forest(theirs, depth)
+    found = np.empty((len(ours), len(theirs)))
+    few = max(8, 4000 // len(theirs))
+    for first in demo.progress("measuring distances", range(0, len(ours), few)):
+        left = Forest(ours[first : first + few], depth)
         table = savings_table(left, right)
         for i, (us, size) in enumerate(zip(left.graphs, left.sizes), first):
             rows, total = table[us], size + right.sizes
             rest = total - [best_matching(rows[:, vs]) for vs in right.graphs]
             found[i] = np.where(rest > 1e-13 * total, rest, 0)  # rounding must not part twins
-            tick((i + 1) / len(ours))
     return found
+
+
+def nearest_distances(ours: Sequence[Example], theirs: Sequence[Example], depth: int) -> Array:
+    """The TMD from each of our graphs to the nearest of theirs.
+
+    Two graphs are at least as far apart as their sizes are, by the triangle inequality. So look
+    among graphs of like size first, and then only where a nearer one could be.
+    """
+    our_sizes = Forest(ours, depth).sizes
+    their_sizes = Forest(theirs, depth).sizes
+    blocks = np.array_split(their_sizes.argsort(), np.ceil(len(theirs) / 40))
+    at_least = np.array([np.abs(our_sizes - their_sizes[b, None]).min(axis=0) for b in blocks])
+    likeliest = at_least.argmin(axis=0) == np.arange(len(blocks))[:, None]  # [blocks, ours]
+    nearest = np.full(len(ours), np.inf)
+    rounds = [*zip(blocks, at_least, likeliest), *zip(blocks, at_least, ~likeliest)]
+    for block, bound, wanted in demo.progress("finding the nearest", rounds):
+        some = np.flatnonzero(wanted & (bound < nearest)).tolist()
+        found = distances([ours[i] for i in some], [theirs[j] for j in block], depth)
+        nearest[some] = np.minimum(nearest[some], found.min(axis=1))
+    return nearest.round(9)  # or rounding errors would decide between equals
 
 
 def tree_movers_distance(g: nx.Graph, h: nx.Graph, depth: int) -> float:
@@ -137,7 +157,7 @@ def tree_movers_distance(g: nx.Graph, h: nx.Graph, depth: int) -> float:
         if len(graph):
             pair.append([Example(nx.to_scipy_sparse_array(graph, weight=None), np.array(x), 0)])
         else:  # no graph at all is one padding node
-            pair.append([Example(demo.identity(1), np.zeros((1, len(features[0]))), 0)])
+            pair.append([Example(Matrix((1, 1)), np.zeros((1, len(features[0]))), 0)])
     # The distance is a difference of the trees' sizes, which grow exponentially with depth.
     with np.errstate(over="ignore"):
         both = Forest(pair[0] + pair[1], depth)

@@ -7,4 +7,4 @@ from companions.common.study import Study, options
 
 @pytest.fixture
 def study(tmp_path):
-    return Study(options("", ["real"], True).parse_args(["--quick", f"--out-dir={tmp_path}"]), 2)
+    return Study(options("", ["real"], True).parse_args(["--quick", f"--out-dir={tmp_path}"]))

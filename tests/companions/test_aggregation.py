@@ -42,10 +42,10 @@ def test_gin_equals_ginconvs_that_sum_first():
     for weights in ours.parameters():
         nn.init.uniform_(weights, -0.5, 0.5)
     h = X
-    for n, (first, second) in enumerate(zip(ours.firsts, ours.seconds)):
-        theirs = GINConv(nn.Identity(), eps=ours.eps[n].item())
-        h = second((first(theirs(h.relu() if n else h, EDGES)) + ours.bias[n]).relu())
-    inputs = demo.operands(GRAPH.x, aggregation.weighted(GRAPH.a, "none"))
+    for n, layer in enumerate(ours.layers):
+        theirs = GINConv(nn.Identity(), eps=layer.eps.item())
+        h = layer.second((theirs(h.relu() if n else h, EDGES) @ layer.w + layer.b).relu())
+    inputs = X, demo.tensor(aggregation.weighted(GRAPH.a, "none"))
     torch.testing.assert_close(ours(*inputs), h, atol=1e-4, rtol=1e-4)
 
 
@@ -55,15 +55,16 @@ def test_each_method_learns(method, study):
     assert study.mean(f"{method}_2") > 0.85
 
 
-def test_validation_nodes_choose_the_settings_and_test_nodes_do_not(study):
-    def train(label, graph, inputs, settings, network):
-        right = graph.split.val if settings.weight_decay > 0.01 else graph.split.test
-        guesses = np.where(np.isin(np.arange(120), right), graph.y, -1)
-        seeds.extend([settings.weight_decay, seed] for seed in settings.each_seed)
-        return demo.Result([demo.Run(guesses, graph.split)] * settings.seeds, graph)
+def test_validation_nodes_choose_the_settings_and_test_nodes_do_not(study, monkeypatch):
+    def train(lab, key, name, *_, **how):
+        decay = lab.settings.weight_decay
+        right = lab.split.val if decay > 0.01 else lab.split.test
+        guesses = np.where(np.isin(np.arange(120), right), GRAPH.y, (GRAPH.y + 1) % 3)
+        seeds.extend([decay, seed] for seed in lab.seeds)
+        return lab.record(key, name, guesses)
 
     seeds = []
-    study.train = train
+    monkeypatch.setattr(demo.Lab, "train", train)
     aggregation.fair_trial(study, GRAPH, "gin", demo.Settings(4))
     assert study.results["gin_2"]["test"] == [0] * 4
     assert [seed for decay, seed in seeds if decay > 0.01] == [0, 1, 2, 3]

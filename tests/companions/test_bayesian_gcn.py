@@ -1,5 +1,7 @@
 """The block model against autograd and planted communities; scores against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -59,12 +61,13 @@ def test_scores_equal_scikit_learns():
     assert bayes.log_loss(p[None], y).mean() == pytest.approx(log_loss(y, p))
     expected = calibration_curve(p.argmax(1) == y, p.max(1), n_bins=10, strategy="quantile")
     np.testing.assert_allclose(bayes.reliability(p, y), expected[::-1])
+    assert bayes.miscalibration(p, y).mean() == pytest.approx(np.abs(np.subtract(*expected)).mean())
 
 
 def test_predictions_use_drawn_graphs_and_no_test_label():
     graph, plan = bayes.with_labels(checked(toy()), 5, 0), bayes.Schedule(10, 6, 4, 3, 5)
     assert np.bincount(graph.y[graph.split.train]).tolist() == [5, 5, 5]
-    blind = graph._replace(y=np.where(np.isin(np.arange(120), graph.split.train), graph.y, 0))
+    blind = replace(graph, y=np.where(np.isin(np.arange(120), graph.split.train), graph.y, 0))
     _, averaged, drawn = bayes.predict(graph, plan, 0, bayesian=True)
     assert (drawn != graph.a).nnz
     np.testing.assert_array_equal(averaged, bayes.predict(blind, plan, 0, bayesian=True)[1])

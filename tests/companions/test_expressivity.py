@@ -6,7 +6,6 @@ import pytest
 import torch
 from torch_geometric.nn import GINConv
 
-import cora_demo_stepwise as demo
 from companions import expressivity as ex
 from companions.common.datasets import Example
 from companions.common.graph_classifier import GraphGIN, Plan, batches, classify
@@ -27,8 +26,11 @@ def test_the_gin_equals_ginconv_with_sum_pooling():
     ours = model.sums(batches(graphs, 8)[0])
     for graph, sums in zip(graphs, ours):
         layers = [torch.tensor(graph.x).float()]
-        for mlp in model.mlps:
-            layers.append(mlp(GINConv(torch.nn.Identity())(layers[-1], demo.edge_index(graph.a))))
+        for layer in model.layers:
+            summed = GINConv(torch.nn.Identity())(
+                layers[-1], torch.tensor(np.array(graph.a.nonzero())).long()
+            )
+            layers.append(layer.second((summed @ layer.w + layer.b).relu()).relu())
         torch.testing.assert_close(sums, torch.cat(layers, dim=1).sum(dim=0), atol=1e-4, rtol=1e-4)
 
 
@@ -36,7 +38,7 @@ def test_the_classifier_learns_and_never_reads_a_test_label():
     graphs = [g._replace(label=int(len(g.x) > 24)) for g in ex.molecules(150)]
     flipped = [g._replace(label=1 - g.label) for g in graphs[100:]]
     honest, spoiled = (
-        classify(graphs[:100], test, Plan(2, 8, 50, 30, 0.01), [(0, print), (1, print)]).correct
+        classify(graphs[:100], test, Plan(2, 8, 50, 30, 0.01), [0, 1]).correct
         for test in (graphs[100:], flipped)
     )
     assert honest.mean() > 0.85
@@ -64,3 +66,12 @@ def test_the_error_bound_by_hand():
     # b = 2, D = 4, sqrt(N) = 2, d = 8, B = 1, S = 3, xi = 5
     expected = 2 * 3 * 20 / 2 + 4 * np.log(16 * 2) / (2 * 0.1**0.25 * 0.1) + 1 / 2 + 5
     assert ex.error_bound(5, train, Plan(layers=1, width=2), 3) == pytest.approx(expected)
+
+
+def test_at_matched_size_the_nearer_half_is_no_smaller():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(10, 60, 1000)
+    distance = sizes + 5 * rng.random(1000)
+    near = ex.lower_half(distance, ex.of_like_size(sizes))
+    assert near.sum() == 500 and abs(sizes[near].mean() - sizes[~near].mean()) < 0.3
+    assert distance[near].mean() < distance[~near].mean() - 2

@@ -1,9 +1,12 @@
 """Generated graphs and over-smoothing, against NetworkX and closed forms."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
 from helpers import checked, toy
+from scipy.spatial.distance import cdist
 
 import cora_demo_stepwise as demo
 from companions import homophily
@@ -33,7 +36,7 @@ def test_toy_rows_converge_to_the_degree_weighted_mean():
 def test_symmetric_smoothing_converges_to_the_root_of_the_degree():
     graph = checked(toy(0.2, 0.1))
     root = np.sqrt(graph.a.sum(axis=1) + 1)
-    (x,) = homophily.smoothings(graph, [100], lambda done: None)
+    (x,) = homophily.smoothings(graph, [100])
     np.testing.assert_allclose(x, np.outer(root, root @ graph.x) / (root @ root), atol=1e-4)
 
 
@@ -44,12 +47,27 @@ def test_the_control_centres_and_rescales():
     assert np.linalg.norm(restored) == pytest.approx(np.linalg.norm(x.toarray()), rel=1e-4)
 
 
-def test_pairnorm_lets_a_deep_gcn_learn(study):
+def test_pairnorm_lets_a_deep_gcn_learn():
     graph = checked(toy(0.15, 0.03))
-    settings = demo.Settings(2, epochs=60, layers=16, width=16, dropout=0.1)
-    inputs = homophily.inputs(graph, "GCN")
-    plain, cured = (
-        study.train("", graph, inputs, settings, network).accuracy("train").mean()
-        for network in (demo.GCN, homophily.PairNormGCN)
+    lab = demo.Lab(graph, demo.Settings(2, epochs=60, layers=16, width=16, dropout=0.1))
+    fits = {}
+    for name, network in {"plain": demo.GCN, "cured": homophily.PairNormGCN}.items():
+        build = partial(network, settings=lab.settings)
+        fits[name] = lab.train(name, name, graph.x, demo.a_hat(graph.a), build=build).score("train")
+    assert fits["plain"] < 0.7 and fits["cured"] > 0.85
+
+
+def test_hes_weights_have_variance_two_over_the_inputs():
+    first, second = homophily.HeGCN(800, 3, demo.Settings(layers=3, width=200)).hidden_layers
+    assert [first.w.var().item(), second.w.var().item()] == pytest.approx(
+        [2 / 800, 2 / 200], rel=0.05
     )
-    assert plain < 0.7 and cured > 0.85
+
+
+def test_likeness_is_the_mean_cosine_of_what_the_last_layer_gets():
+    graph = checked(toy())
+    network = demo.GCN(6, 3, demo.Settings())
+    a = demo.a_hat(graph.a).toarray()
+    rows = a @ np.maximum(a @ graph.x.toarray() @ network.hidden_layers[0].w.detach().numpy(), 0)
+    wanted = 1 - cdist(rows, rows, "cosine").mean(axis=1)
+    np.testing.assert_allclose(homophily.likeness([network], graph)[0], wanted, atol=1e-5)

@@ -1,5 +1,7 @@
 """Clique search against NetworkX and hand calculations."""
 
+from itertools import product
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,6 +10,14 @@ from companions import max_clique as clique
 from companions.common import datasets
 
 PATH = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
+
+
+def objective(a, x):
+    return x @ a @ x + x @ x / 2
+
+
+def replicator(a, x, steps):
+    return clique.replicator(clique.regularized(a), x, steps)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -26,10 +36,9 @@ def test_brute_force_keeps_its_cap_and_answers_are_checked():
 
 def test_the_path_by_hand():
     points = np.array([[0.5, 0, 0.5], [0.25, 0.25, 0.5]])
-    assert [clique.objective(PATH, x, False) for x in points] == [0.5, 0.5]
-    assert [clique.objective(PATH, x) for x in points] == [0.75, 0.6875]
-    assert clique.replicator(PATH, np.ones(3) / 3, 1000) == pytest.approx([0.2, 0.2, 0.6])
-    nudged = clique.replicator(PATH, clique.nudged(np.ones(3), 0), 1000)
+    assert [x @ clique.regularized(PATH) @ x for x in points] == [0.75, 0.6875]
+    assert replicator(PATH, np.ones(3) / 3, 1000) == pytest.approx([0.2, 0.2, 0.6])
+    nudged = replicator(PATH, clique.nudged(np.ones(3), 0), 1000)
     assert sorted(nudged) == pytest.approx([0, 0.5, 0.5], abs=1e-6)
 
 
@@ -37,8 +46,8 @@ def test_the_path_by_hand():
 def test_the_objective_never_falls(seed):
     a, xs = clique.planted(40, 6, seed)[0], [np.random.default_rng(seed).dirichlet(np.ones(40))]
     for _ in range(100):
-        xs.append(clique.replicator(a, xs[-1], 1))
-    assert np.diff([clique.objective(a, x) for x in xs]).min() > -1e-12
+        xs.append(replicator(a, xs[-1], 1))
+    assert np.diff([objective(a, x) for x in xs]).min() > -1e-12
 
 
 @pytest.mark.parametrize(
@@ -80,7 +89,7 @@ def test_the_batched_steps_equal_one_graph_at_a_time():
     for a, start, found in zip(graphs, clique.learned_starts(model, batch), together):
         expected = list(nx.clustering(nx.from_numpy_array(a)).values())
         np.testing.assert_allclose(clique.node_features(a)[:, 1], expected)
-        alone = clique.objective(a, clique.replicator(a, start, 3))
+        alone = objective(a, replicator(a, start, 3))
         assert (start.sum(), found.item()) == pytest.approx((1, alone), rel=1e-5)
 
 
@@ -89,7 +98,7 @@ def test_training_raises_the_objective_on_graphs_held_out():
         clique.clique_batch([clique.ego_network(s + i) for i in range(30)]) for s in (0, 30)
     )
     before, after = (
-        clique.objective_after(clique.train_starter(known, 1, epochs, 0, print), 1, unseen).mean()
+        clique.objective_after(clique.train_starter(known, 1, epochs, 0), 1, unseen).mean()
         for epochs in (1, 60)
     )
     assert after > before + 0.1
@@ -98,16 +107,18 @@ def test_training_raises_the_objective_on_graphs_held_out():
 def test_the_race_and_its_figure_follow_each_start(study):
     graphs = [clique.planted(30, 6, seed)[0] for seed in range(12)]
     clique.race(study, "set", graphs, {5: [clique.Starter()] * 2})
-    for steps in (1, 100):
+    for start, steps in product(["degree", "product"], [0, 1, 100]):
         expected = []
         for a in graphs:
-            x = clique.replicator(a, clique.nudged(a.sum(axis=1), 1), steps)
-            largest = max(map(len, nx.find_cliques(nx.from_numpy_array(a))))
+            g = nx.from_numpy_array(a)
+            x = a.sum(axis=1) * (1 if start == "degree" else list(nx.clustering(g).values()))
+            x = replicator(a, clique.nudged(x, 1), steps)
+            largest = max(map(len, nx.find_cliques(g)))
             expected.append(len(clique.decode(a.__getitem__, x)) == largest)
-        assert study.scores[f"set/degree/{steps}"][1].tolist() == expected
+        assert study.scores[f"set/{start}/{steps}"][1].tolist() == expected
     lines = clique.contest_figure(study, ["set", "set"]).axes[0].containers
-    for line, start in zip(lines, ["even", "degree", 5], strict=True):
-        expected = [100 * study.mean(f"set/{start}/{steps}") for steps in (1, 3, 10, 50, 100)]
+    for line, start in zip(lines, ["even", "degree", "product", 5], strict=True):
+        expected = [100 * study.mean(f"set/{start}/{steps}") for steps in (0, 1, 3, 10, 50, 100)]
         assert list(line[0].get_ydata()) == pytest.approx(expected)
 
 

@@ -4,8 +4,10 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from browser import overflow
 from helpers import ROOT, fits_a_projector, prose
 
 from companions import aggregation, bayesian_gcn, expressivity, homophily, max_clique
@@ -28,10 +30,11 @@ def options(mirror, data_dir, out):
 
 def check(said, out):
     assert fits_a_projector(said) and "nan" not in said.split() and "quick smoke run" in said
-    assert said.count("\n== ") == said.count("\nNarration: ") == said.count("\nInsight: ") >= 3
-    assert said.count("\nSaved") == len(list(out.glob("*.png"))) > 0
+    assert all("\nNarration: " in section for section in said.split("\n== ")[1:])
+    assert said.count("\nInsight: ") >= 3
+    assert said.count("\nSaved") - 1 == len(list(out.glob("*.png"))) > 0
     report = json.loads((out / "r.json").read_text(), parse_constant=pytest.fail)
-    assert report["comparisons"]
+    assert report["comparisons"] and Path(report["slides"]).name.endswith(".html")
     assert {len(result["test"]) for result in report["results"]} == {report["settings"]["seeds"]}
     return report
 
@@ -47,7 +50,7 @@ def test_with_no_network_it_runs_on_data_that_it_calls_generated(companion, mirr
 
 
 @each_companion
-def test_on_real_data(companion, real_data, mirror, tmp_path, capsys):
+def test_on_real_data(companion, real_data, mirror, tmp_path, capsys, request):
     (folder,) = {real_data(name) for name in NEEDS[companion]}
     assert companion.main(options(mirror, folder, tmp_path)) == 0
     said = capsys.readouterr().out
@@ -56,6 +59,9 @@ def test_on_real_data(companion, real_data, mirror, tmp_path, capsys):
         r"tests the claims of .{5,70} \(\d{4}\)", prose(said)
     )
     assert mirror.requests == []
+    (deck,) = tmp_path.glob("companion-*-quick.html")
+    for spills, smallest in overflow(request.getfixturevalue("show")(deck)):
+        assert spills == [] and smallest >= 22
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from naive_tmd import naive_tmd
 from scipy.optimize import linear_sum_assignment
 
 from companions.common.datasets import Example
-from companions.common.tree_distance import best_matchings, distances
+from companions.common.tree_distance import best_matchings, distances, nearest_distances
+from companions.expressivity import molecules
 from companions.expressivity import tree_movers_distance as tmd
 
 
@@ -56,6 +57,14 @@ def test_all_pairs_at_once_equal_one_pair_at_a_time():
     table = distances(examples[:20], examples, 3)
     for i, j in np.random.default_rng(0).integers((20, 60), size=(40, 2)):
         assert table[i, j] == pytest.approx(naive_tmd(graphs[i], graphs[j], 3))
+
+
+def test_the_pruned_search_finds_the_nearest():
+    graphs = molecules(200)
+    everything = distances(graphs[:50], graphs[45:], 3)
+    np.testing.assert_allclose(
+        nearest_distances(graphs[:50], graphs[45:], 3), everything.min(axis=1)
+    )
 
 
 def test_a_deep_distance_is_right_or_refused():

@@ -1,0 +1,31 @@
+"""How a companion words its verdict on a claim."""
+
+from collections.abc import Mapping, Sequence
+
+from cora_demo_stepwise import Comparison
+
+WORTH_CLAIMING = 0.02  # stands in for the size of an effect where we have no published one
+
+
+def verdict(lead: Comparison, claimed: float = WORTH_CLAIMING) -> str:
+    """On a claim that this lead is above zero. To reject it, the interval must exclude its size."""
+    if lead.clear:
+        return "holds" if lead.better else "fails"
+    return "is not borne out" if lead.high < claimed else "is open: too few to tell"
+
+
+def grouped(words: Mapping[str, str]) -> str:
+    """'holds on A; it fails on B and on C', from the words for each condition."""
+    groups: dict[str, list[str]] = {}
+    for condition, word in words.items():
+        groups.setdefault(word, []).append(condition)
+    return "; it ".join(
+        f"{word.split(':')[0]} {listed(conditions)}{' (too few to tell)' if ':' in word else ''}"
+        for word, conditions in groups.items()
+    )
+
+
+def listed(items: Sequence[object]) -> str:
+    """a, b and c."""
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
