@@ -128,6 +128,7 @@ def test_each_seed_draws_its_own_noise_rewiring_and_labels(trained):
     for key, which in (("noise", 0), ("rewire50", 1)):
         first, second = tasks[key, "standard"]
         assert not first.whole[which].equal(second.whole[which])
+    assert tasks["noise", "standard"][0].whole[0].shape == (120, 6 + 4)  # as the four statistics
     first, second = (task.split for task in tasks["gcn_5", "few"])
     assert set(first.train) != set(second.train) and not set(first.train) & set(first.test)
     assert np.bincount(GRAPH.y[first.train]).tolist() == [5, 5, 5]

@@ -213,6 +213,18 @@ def test_an_insight_quotes_the_right_numbers(section, accuracies, wanted, said):
     assert numbers(insights(said(section, accuracies))[0]) == wanted
 
 
+@pytest.mark.parametrize(
+    ("section", "line", "ours", "theirs"),
+    [
+        ("sgc", "SGC vs GCN on the random split", "sgc/random", "gcn/random"),
+        ("lpe32", "32 vs 8 on the random split", "lpe32/random", "lpe8/random"),
+        ("robustness", "GCN vs MLP with 60 labels", "gcn/standard", "mlp/standard"),
+    ],
+)
+def test_a_lead_from_the_other_split_compares_what_it_names(section, line, ours, theirs, said):
+    assert f"{line}: +100.0" in said(section, {ours: 1, theirs: 0})
+
+
 @pytest.mark.parametrize(("hops", "hears"), [(1, 3), (3, 7)])
 def test_how_many_features_a_node_has_and_hears(hops, hears, said):
     ring = changed(x=torch.eye(1500), edge_index=edges_of(nx.cycle_graph(1500)))
