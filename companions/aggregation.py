@@ -7,7 +7,7 @@ recurrent network, which is message passing on a path. Run `python -m companions
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import networkx as nx
@@ -39,6 +39,7 @@ PAPER = (
 POWERS = {"symmetric": (0.5, 0.5), "row": (1, 0), "column": (0, 1), "none": (0, 0)}
 NAMES = {"none": "plain sum", "gin": "GIN", "mlp": "no edges"}
 CHOICES = [("raw", 5e-4), ("raw", 5e-2), ("scaled", 5e-4)]  # the words, and the weight decay
+CLOSE = 0.03  # a choice further behind than this after one seed gets no second
 
 
 def weighted(a: Matrix, normalization: str) -> Matrix:
@@ -75,22 +76,23 @@ class GIN(nn.Module):
 
 
 def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> str:
-    """Try every choice with two seeds; the best on the validation nodes gets the other seeds."""
+    """Validation picks a choice. All get one seed, close rivals two, and the winner the rest."""
     key = f"{method}_{settings.layers}"
     name = NAMES.get(method, method)
     build = partial(GIN if method == "gin" else demo.GCN, settings=settings)
     a = None if method == "mlp" else weighted(graph.a, "none" if method == "gin" else method)
     words = {"raw": graph.x, "scaled": datasets.row_normalized(graph.x)}
 
-    def attempt(choice: tuple[str, float], seed: int, seeds: int) -> Result:
-        lab = Lab(graph, replace(settings, seed=seed, seeds=seeds, weight_decay=choice[1]))
+    @cache
+    def attempt(choice: tuple[str, float], seed: int) -> Result:
+        lab = Lab(graph, replace(settings, seed=seed, seeds=1, weight_decay=choice[1]))
         return lab.train(key, name, words[choice[0]], a, build=build)
 
-    first = min(2, settings.seeds)
-    tried = {choice: attempt(choice, 0, first) for choice in CHOICES}
-    best = max(CHOICES, key=lambda choice: tried[choice].score("val"))
-    runs = [*tried[best].runs, *attempt(best, first, settings.seeds - first).runs]
-    study.keep_trained(replace(tried[best], runs=runs))
+    first = {choice: attempt(choice, 0).score("val") for choice in CHOICES}
+    close = [choice for choice in CHOICES if first[choice] >= max(first.values()) - CLOSE]
+    best = max(close, key=lambda choice: first[choice] + attempt(choice, 1).score("val"))
+    runs = [attempt(best, seed).runs[0] for seed in range(settings.seeds)]
+    study.keep_trained(replace(attempt(best, 0), runs=runs))
     study.results[key]["choice"] = best
     return key
 

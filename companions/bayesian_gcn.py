@@ -56,15 +56,12 @@ class BlockModel:
         """Start from these memberships, and from the edge density inside each community."""
         self.linked, self.edges = a.toarray() > 0, np.array(a.nonzero())  # both directions
         self.phi = memberships.astype(np.float32) + 1e-6
+        self.pi = self.phi / self.phi.sum(axis=1, keepdims=True)
         community, k = memberships.argmax(axis=1), memberships.shape[1]
         sizes, (u, v) = np.bincount(community, minlength=k), community[self.edges]
         links = np.bincount(u[u == v], minlength=k) / 2
         # As counts of pairs, theta has the scale of its gradient, and the steps are stable.
         self.theta = np.c_[sizes * (sizes - 1) / 2 - links, links] + [1, DELTA]
-
-    @property
-    def pi(self) -> Array:
-        return self.phi / np.einsum("nk->n", self.phi)[:, None]  # quicker than sum() on short rows
 
     @property
     def beta(self) -> Array:
@@ -87,7 +84,7 @@ class BlockModel:
         """phi times the gradient of sum(weight log Z_ab), at the first node of each pair."""
         own, both, p, q = self.pair_terms(a, b, y)
         collect = sp.csc_array((weight, a, np.arange(len(a) + 1)), shape=(len(self.phi), len(a)))
-        return q * (collect @ own) + (p - q) * (collect @ both) - self.pi * collect.sum(1)[:, None]
+        return collect @ (q * own + (p - q).astype(np.float32) * both - self.pi.take(a, axis=0))
 
     def theta_gradient(self, a: Array, b: Array, y: int) -> Array:
         """theta times the gradient of sum(log Z_ab)."""
@@ -108,11 +105,14 @@ class BlockModel:
         for t in range(10_000, 10_000 + steps):
             half_step = 0.5 / np.sqrt(1024 + t)
             nodes = rng.choice(n, min(500, n), replace=False)
-            theirs = np.isin(u, nodes)
-            climb = self.phi_gradient(u[theirs], v[theirs], 1, np.ones(theirs.sum()))
+            theirs = np.flatnonzero(np.bincount(nodes, minlength=n).take(u))
+            climb = self.phi_gradient(u[theirs], v[theirs], 1, np.ones(len(theirs)))
             a, b = self.non_edges(nodes.repeat(10), rng)  # a try stands for n / 10 partners
             climb += self.phi_gradient(a, b, 0, np.full(len(a), n / 10))
-            self.phi[nodes] = abs(self.phi + half_step * (climb - RHO * self.phi))[nodes]
+            phi = self.phi[nodes]
+            phi = abs(phi + half_step * (climb[nodes] - RHO * phi))
+            self.phi[nodes] = phi
+            self.pi[nodes] = phi / phi.sum(axis=1, keepdims=True)
             a, b = self.non_edges(rng.integers(n, size=tries), rng)
             climb = self.theta_gradient(once[0], once[1], 1)
             climb += n * n / 2 / tries * self.theta_gradient(a, b, 0)
