@@ -105,7 +105,8 @@ class BlockModel:
         for t in range(10_000, 10_000 + steps):
             half_step = 0.5 / np.sqrt(1024 + t)
             nodes = rng.choice(n, min(500, n), replace=False)
-            theirs = np.flatnonzero(np.bincount(nodes, minlength=n).take(u))
+            is_chosen = np.bincount(nodes, minlength=n) > 0
+            theirs = np.flatnonzero(is_chosen[u])  # the edges that leave those nodes
             climb = self.phi_gradient(u[theirs], v[theirs], 1, np.ones(len(theirs)))
             a, b = self.non_edges(nodes.repeat(10), rng)  # a try stands for n / 10 partners
             climb += self.phi_gradient(a, b, 0, np.full(len(a), n / 10))

@@ -128,9 +128,9 @@ def flat_map(graphs: Sequence[Example], depth: int) -> Array:
     d = np.zeros((len(graphs), len(graphs)))
     for i in range(0, len(graphs), 100):  # the upper half is enough
         d[i : i + 100, i:] = distances(graphs[i : i + 100], graphs[i:], depth)
-    return smacof(np.maximum(d, d.T), n_init=2, random_state=0, normalized_stress=False, eps=1e-6)[
-        0
-    ]
+    d = np.maximum(d, d.T)
+    points, _ = smacof(d, n_init=2, random_state=0, normalized_stress=False, eps=1e-6)
+    return points
 
 
 def near_against_far(correct: Array, near: Array) -> Comparison:

@@ -25,10 +25,9 @@ from torch_geometric.utils import softmax
 import cora_demo_stepwise as demo
 from companions.common import Array, datasets
 from companions.common.claims import listed
-from companions.common.drawing import GREY
 from companions.common.learning import batch_of, descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE
+from cora_demo_stepwise import GREY, PALETTE
 
 T = TypeVar("T")
 PAPER = (

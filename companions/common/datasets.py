@@ -115,7 +115,7 @@ def read_collection(folder: Path, name: str, limit: int | None = None) -> list[E
             with path.open(encoding="utf-8-sig") as file:
                 return np.loadtxt(filter(str.strip, file), np.int32, delimiter=",", ndmin=2)
         except ValueError as error:
-            raise OSError(f"{path} is damaged: {error}") from error
+            raise demo.UserError(f"{path} is damaged: {error}") from error
 
     owner, edges, labels = read("graph_indicator")[:, 0] - 1, read("A") - 1, read("graph_labels")
     x = np.ones((len(owner), 1))

@@ -6,8 +6,6 @@ from typing import Any
 import networkx as nx
 from matplotlib.axes import Axes
 
-GREY = "#999999"
-
 
 def draw(
     ax: Axes,

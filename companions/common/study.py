@@ -49,21 +49,19 @@ class Study:
     def show(self, key: str, *against: str) -> None:
         """A bar, with its lead over each of the others."""
         result = self.results[key]
-        fitted = np.mean(result.get("train", 1))
-        note = f"train {int(100 * fitted)}%" if fitted < 0.95 else ""
-        self.say.bar(result["label"], self.scores[key].mean(axis=1), note)
+        fitted = float(np.mean(result.get("train", 1)))
+        self.say.bar(result["label"], self.scores[key].mean(axis=1), fitted)
         for other in against:
             self.say.versus(self.results[other]["label"], self.lead(key, other))
 
-    def conclude(self, finding: str, reason: str = "", borne_out: object = False) -> None:
+    def conclude(self, finding: str, reason: str, borne_out: object) -> None:
         """The Insight leads with its reason, where the run bears that out."""
         self.say.insight(reason if borne_out else finding)
         if borne_out:
             self.say.reason(f"{finding}.")
 
     def keep(self, key: str, against: str, lead: Comparison) -> Comparison:
-        verdict = lead.choose("better", "worse", "within noise")
-        entry = {"key": key, "against": against, "verdict": verdict} | lead._asdict()
+        entry = {"key": key, "against": against} | lead.for_the_report()
         if entry not in self.comparisons:
             self.comparisons.append(entry)
         return lead
@@ -81,7 +79,7 @@ class Study:
     def curve(self, keys: Sequence[str], part: str = "test") -> tuple[list[float], list[float]]:
         """The means and spreads of some results, in percent, for error bars."""
         scores = [100 * np.array(self.results[key][part]) for key in keys]
-        spreads = [score.std(ddof=min(1, len(score) - 1)) for score in scores]
+        spreads = [demo.spread(score) for score in scores]
         return [score.mean() for score in scores], spreads
 
     def report(self) -> dict[str, Any]:
@@ -136,11 +134,9 @@ def run(
         demo.require(not needs_sklearn or find_spec("sklearn"), f"no scikit-learn; run {install}")
         demo.require(args.mirror.startswith(("http://", "https://")), "--mirror needs http(s)://")
         say.deck = deck_name(name, parser, args)
-        seeds = "1 seed" if study.seeds == 1 else f"{study.seeds} seeds"
 
         def lecture() -> None:
-            smoke = ", quick smoke run" if args.quick else ""
-            say.open(str(parser.description), f"{seeds}{smoke}", study.seeds)
+            say.open(str(parser.description), study.seeds, args.quick)
             say.note(f"This lecture tests the claims of {paper}")
             script(study)
 

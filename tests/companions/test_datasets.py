@@ -34,7 +34,7 @@ def test_a_download_is_read_back(mirror, files):
     assert second.a.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
     for damage in ("1, 2\n2, x\n", "1, 9\n"):
         files[0].write_text(damage)
-        with pytest.raises((OSError, ValueError), match="damaged|do not agree"):
+        with pytest.raises(demo.UserError, match="damaged|do not agree"):
             datasets.read_collection(files[0].parent, "T")
 
 
