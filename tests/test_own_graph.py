@@ -254,6 +254,19 @@ def test_names_stay_text(tmp_path, capsys):
     assert len(list(tmp_path.iterdir())) == 4
 
 
+def test_graphs_that_differ_in_masks_weights_or_words_get_their_own_decks(tmp_path, figures):
+    variants = [
+        toy(),
+        changed(train_idx=NODES[::4]),
+        changed(edge_weight=lambda d: torch.arange(d.num_edges) + 1),
+        changed(x=torch.eye(120)),
+        changed(x=torch.eye(120).flip(0)),
+    ]
+    for data in variants:
+        demo.run_lecture(data, "overview", 1, tmp_path, epochs=1)
+    assert len(list(tmp_path.glob("*.html"))) == len(variants)
+
+
 def test_a_name_cannot_lead_out_of_the_folder_and_two_graphs_get_two_decks(tmp_path, figures):
     for data, name in [(toy(), "../a"), (toy(), "a?"), (toy(seed=1), "a?"), (toy(), "é" * 300)]:
         demo.run_lecture(data, "overview", 1, tmp_path / "out", name, epochs=1)
