@@ -20,6 +20,7 @@ from torch import Tensor
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
 from companions.common.claims import grouped, verdict
+from companions.common.learning import fit
 from companions.common.study import Study, options, run
 from cora_demo_stepwise import PALETTE, Graph
 
@@ -173,7 +174,7 @@ def predict(graph: Graph, plan: Schedule, seed: int, bayesian: bool) -> Predicti
     a = graph.a
     mix = observed = demo.tensor(demo.a_hat(a), dense_up_to=0)
     samples = []
-    for epoch in demo.fit(model, loss, settings):
+    for epoch in fit(model, loss, settings):
         if epoch > epochs - plan.averaged:
             samples.append(softmax(mix, dropout=True))
         if bayesian and plan.observed <= epoch < epochs:

@@ -31,7 +31,7 @@ REASONS = {
     "still learning": "carries over",
     "overfitting": "overfitting",
     "fitted": "little is left",
-    "finer borders": "draw borders",
+    "finer borders": "draws borders",
     "hears more": "it hears",
     "weaker witness": "weaker witness",
     "stronger witness": "stronger witness",

@@ -72,7 +72,8 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
                 history = {n: answers(lab, f"{key}@{n}", split) for n in lab.readings[:2]}
                 history[lab.settings.epochs] = last = answers(lab, key, split)
                 network = demo.GCN(lab.x.shape[1], len(lab.graph.classes), lab.settings)
-                runs = [demo.Run(last, split, history, network)] * 2
+                beliefs = np.eye(len(lab.graph.classes))[last]
+                runs = [demo.Run(last, split, history, network, beliefs)] * 2
                 lab.results[key, lab.name] = demo.Result(key, name, lab, runs)
             return lab.results[key, lab.name]
 

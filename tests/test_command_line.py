@@ -123,9 +123,13 @@ def test_a_run_that_measured_nothing_leaves_the_last_one_alone(
 
 def test_only_the_whole_lecture_has_the_plain_name(tmp_path, monkeypatch):
     def names(*runs):
+        def note_the_name(lab, say, *_):
+            found.append(say.deck)
+            return {"slides": None}
+
         found = []
+        monkeypatch.setattr(demo, "give_lecture", note_the_name)
         for options in runs:
-            monkeypatch.setattr(demo, "give", lambda _, say, *a, **k: found.append(say.deck))
             assert demo.main([*options.split(), f"--out-dir={tmp_path}"]) == 0
         return found
 

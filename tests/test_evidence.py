@@ -1,6 +1,6 @@
 """Intervals and verdicts against hand calculations and simulation."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import networkx as nx
 import numpy as np
@@ -28,13 +28,13 @@ def test_the_interval_by_hand():
     of_seeds = 1 / 32 / 2  # the seed means are 3/4 and 1/2
     freedom = (of_nodes + of_seeds) ** 2 / (of_nodes**2 / 39 + of_seeds**2 / 1)
     margin = stats.t.ppf(0.975, freedom) * np.sqrt(of_nodes + of_seeds)
-    assert demo.compare(ours, 0 * ours)[:3] == pytest.approx((5 / 8, 5 / 8 - margin, 1))
+    assert astuple(demo.compare(ours, 0 * ours)) == pytest.approx((5 / 8, 5 / 8 - margin, 1))
 
 
 def test_one_seed_gives_the_paired_t_interval():
     ours, theirs = 1.0 * (np.random.default_rng(0).random((2, 1, 2000)) < 0.6)
     expected = stats.ttest_rel(ours[0], theirs[0]).confidence_interval()
-    assert demo.compare(ours, theirs)[1:3] == pytest.approx(tuple(expected), abs=1e-4)
+    assert astuple(demo.compare(ours, theirs))[1:] == pytest.approx(tuple(expected), abs=1e-4)
 
 
 def test_verdicts_follow_the_numbers():
@@ -98,7 +98,7 @@ def test_a_narrow_gap_is_not_divided_by(nodes, gap):
 
 def test_two_leads_are_told_apart_by_both_margins():
     difference = demo.apart(demo.judge(0.2, 0.03), demo.judge(0.1, 0.04))
-    assert difference[:3] == pytest.approx((0.1, 0.05, 0.15))
+    assert astuple(difference) == pytest.approx((0.1, 0.05, 0.15))
 
 
 def test_agreement_by_hand():

@@ -99,7 +99,7 @@ def test_training_equals_the_textbook_loop(edges, layers, balanced):
 START = "        h = x  # [nodes, features]\n"
 LAYER = "            h = a @ (h @ layer.w) + layer.b  # [nodes, width]\n"
 PARTS = "        self.activation = ACTIVATION()\n"
-LOOP = "(the loop is here to be edited)\n        yield epoch\n"
+LOOP = "here, and `break`\n"
 OPTIMIZER = "    optimizer = make_optimizer(model.parameters(), settings)\n"
 STEP = "        optimizer.step()\n"
 A_HAT = "    return (scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"

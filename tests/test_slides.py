@@ -28,6 +28,16 @@ def visible(page):
     return page.locator("section.here").inner_text()
 
 
+def beliefs():
+    """Those of the models in `deck`."""
+    lab = demo.Lab(checked(toy()), demo.Settings(1, epochs=30))
+    mlp, gcn = (model.runs[0].network for model in demo.train_baselines(lab))
+    return {
+        "MLP": demo.predict(mlp, lab.task(lab.x).whole),
+        "GCN": demo.predict(gcn, lab.task(lab.x, demo.a_hat(lab.a)).whole),
+    }
+
+
 def to_the_map(page):
     number = page.evaluate("slides.findIndex(slide => slide.querySelector('#map')) + 1")
     page.goto(f"{page.url.split('#')[0]}#{number}")
@@ -92,10 +102,11 @@ def test_a_click_on_the_map_gives_neighbours_weights_and_beliefs(show, deck):
         f"{(d[17] * d[v]) ** -0.5:.2f} #{v} class {graph.y[v]}" for v in graph.a[[17]].indices
     }
     assert about.startswith("node 17 ") and set(re.findall(r"\S+ #\d+ .*", about)) == wanted
-    lab = demo.Lab(graph, demo.Settings(1, epochs=30))
-    beliefs = [np.sort(lab.beliefs[name][17])[::-1] for name in ("MLP", "GCN")]
+    weights = [float(w) for w in re.findall(r"(\S+) #", about)]
+    assert weights == sorted(weights, reverse=True) and about.index("itself") < about.index("#")
+    likeliest = [np.sort(belief[17])[::-1] for belief in beliefs().values()]
     shown = [int(p) for p in re.findall(r"(\d+)%", about)]
-    assert shown == pytest.approx(100 * np.concatenate(beliefs), abs=0.51)
+    assert shown == pytest.approx(100 * np.concatenate(likeliest), abs=0.51)
 
 
 def test_a_number_can_be_typed_and_the_keys_still_work(show, deck):
@@ -112,9 +123,8 @@ def test_a_number_can_be_typed_and_the_keys_still_work(show, deck):
 
 def test_the_map_is_coloured_by_truth_models_and_mistakes(show, deck):
     graph = checked(toy())
-    beliefs = demo.Lab(graph, demo.Settings(1, epochs=30)).beliefs
     views = {"Truth": graph.y}
-    for name, belief in beliefs.items():
+    for name, belief in beliefs().items():
         views[name] = belief.argmax(axis=1)
         views[f"{name}'s mistakes"] = np.where(views[name] == graph.y, -1, views[name])
     page = show(deck)

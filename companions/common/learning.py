@@ -1,6 +1,6 @@
-"""Learning from collections of graphs: PyG's batches, fed to the lecture's loop."""
+"""Learning under any loss, from one graph or from PyG's batches of many."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +31,16 @@ def with_loops(a: Matrix, weight: float = 1) -> Matrix:
     return (a + weight * sp.eye_array(a.shape[0], dtype=np.float32)).tocsr()
 
 
+def fit(model: nn.Module, loss: Callable[[], Tensor], settings: demo.Settings) -> Iterator[int]:
+    """Lower a loss with the lecture's optimizer. It yields after each epoch."""
+    optimizer = demo.make_optimizer(model.parameters(), settings)
+    for epoch in range(1, settings.epochs + 1):
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+        yield epoch
+
+
 def descend(
     model: nn.Module,
     loss: Callable[[Batch], Tensor],
@@ -40,5 +50,5 @@ def descend(
     """Lower a loss, visiting the batches in a new order in each epoch."""
     order = (i for _ in range(settings.epochs) for i in np.random.permutation(len(batches)))
     steps = replace(settings, epochs=settings.epochs * len(batches))
-    for _ in demo.fit(model, lambda: loss(batches[next(order)]), steps):
+    for _ in fit(model, lambda: loss(batches[next(order)]), steps):
         pass

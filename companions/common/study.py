@@ -18,9 +18,9 @@ T = TypeVar("T")
 class Study:
     """Shows results and comparisons through the lecture's narrator, and remembers them."""
 
-    def __init__(self, args: argparse.Namespace):
+    def __init__(self, args: argparse.Namespace, say: demo.Narrator):
         self.args = args
-        self.say = demo.Narrator(args.out_dir, args.pause, dpi=60 if args.quick else 120)
+        self.say = say
         self.seeds = args.seeds if args.seeds is not None else self.size(2, 5, args.full_seeds)
         self.datasets: list[str] = []
         self.online = True  # until a download fails; then no other is waited for
@@ -52,7 +52,7 @@ class Study:
         fitted = float(np.mean(result.get("train", 1)))
         self.say.bar(result["label"], self.scores[key].mean(axis=1), fitted)
         for other in against:
-            self.say.versus(self.results[other]["label"], self.lead(key, other))
+            self.say.lead(f"vs {self.results[other]['label']}", self.lead(key, other), of_bar=True)
 
     def conclude(self, finding: str, reason: str, borne_out: object) -> None:
         """The Insight leads with its reason, where the run bears that out."""
@@ -124,23 +124,17 @@ def run(
 ) -> int:
     """Check what can go wrong, give the companion, save what it made, and return the exit code."""
 
-    def command() -> None:
-        args = parser.parse_args(argv)
-        study = Study(args)
-        say = study.say
+    def command(args: argparse.Namespace, say: demo.Narrator) -> dict[str, Any]:
+        study = Study(args, say)
         demo.require(study.seeds >= 1, "seeds must be 1 or more")
         demo.require(not (args.quick and args.full), "choose --quick or --full, not both")
         install = f'{sys.executable} -m pip install ".[companions]"'
         demo.require(not needs_sklearn or find_spec("sklearn"), f"no scikit-learn; run {install}")
-        demo.require(args.mirror.startswith(("http://", "https://")), "--mirror needs http(s)://")
         say.deck = deck_name(name, parser, args)
-
-        def lecture() -> None:
+        with demo.saving(say, study.report) as found:
             say.open(str(parser.description), study.seeds, args.quick)
             say.note(f"This lecture tests the claims of {paper}")
             script(study)
+        return found
 
-        demo.give(lecture, say, study.report, args.json, args.open)
-        demo.require(not say.unsaved, f"could not save {', '.join(say.unsaved)}")
-
-    return demo.exit_code(command)
+    return demo.run_command(command, parser.parse_args(argv))
