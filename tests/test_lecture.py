@@ -2,10 +2,11 @@
 
 import re
 
+import networkx as nx
 import numpy as np
 import pytest
 import torch
-from helpers import EVERYTHING, NO_PILOT, checked, fits_a_projector, prose, scores, toy
+from helpers import EVERYTHING, NO_PILOT, checked, edges_of, fits_a_projector, prose, scores, toy
 
 import cora_demo_stepwise as demo
 
@@ -189,6 +190,13 @@ def test_the_worked_node_is_one_that_the_edges_rescue(trained, capsys):
     d = GRAPH.a[[node]].nnz
     assert f"itself {d} {1 / (d + 1):.2f} class {gcn}" in said and "1/sqrt" in said
     assert re.search(f"MLP says: class {mlp}, .* GCN says: class {gcn}, ", said)
+
+
+def test_the_worked_node_is_on_the_map_though_a_handier_one_is_not(made_up):
+    g = nx.disjoint_union_all([nx.complete_graph(5)] * 12 + [nx.cycle_graph(240)])
+    data = toy(size=100).update({"edge_index": edges_of(g)})
+    said, _ = made_up("baselines", {"mlp": 0, "gcn": 1}, data)
+    assert int(re.search(r"node (\d+) hears", said)[1]) >= 60
 
 
 def test_the_worked_node_can_be_picked(made_up):

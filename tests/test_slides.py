@@ -121,6 +121,19 @@ def test_a_number_can_be_typed_and_the_keys_still_work(show, deck):
     assert place(page) != here
 
 
+def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_loudest(show, tmp_path, figures):
+    nodes = np.arange(10_100)
+    star = Data(np.ones((len(nodes), 1)), np.array([0 * nodes, nodes]), y=nodes % 2)
+    page = show(demo.run_lecture(star, "baselines", 1, tmp_path, epochs=1, **NO_PILOT)["slides"])
+    to_the_map(page)
+    page.fill("input", "10099")
+    about = page.inner_text("#about")
+    assert "off the map" in about and "0.50 itself class 1" in about and "0.01 #0 class 0" in about
+    page.fill("input", "0")
+    about = page.inner_text("#about")
+    assert "degree 10099" in about and "itself" in about and about.count("#") == 499
+
+
 def test_the_map_is_coloured_by_truth_models_and_mistakes(show, deck):
     graph = checked(toy())
     views = {"Truth": graph.y}
