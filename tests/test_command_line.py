@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, fits_a_projector, scores
+from helpers import ROOT, fits_a_projector, scores, toy
 
 import cora_demo_stepwise as demo
 
@@ -105,6 +105,13 @@ def test_a_terminal_that_is_closed_at_a_pause_saves_too(tmp_path):
     run.send_signal(signal.SIGHUP)
     assert run.communicate(timeout=60)[1] == "" and run.returncode in (129, 141)
     assert kept(tmp_path) == (False, ["lecture-synthetic-only-ego2-quick-unfinished.html"])
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, print])
+def test_the_callers_signal_handler_is_left_as_it_was(handler, tmp_path, figures):
+    before = signal.signal(signal.SIGTERM, handler)
+    demo.run_lecture(toy(), "overview", 1, tmp_path, epochs=1)
+    assert signal.signal(signal.SIGTERM, before) == handler
 
 
 @pytest.mark.parametrize("step", ["load", "train"])
