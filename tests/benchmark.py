@@ -96,7 +96,8 @@ def attention(graph):
         return demo.pyg.nn.GAT(features, 64, 2, classes, dropout=0.6)
 
     lab = demo.Lab(graph, demo.Settings())
-    return seconds_for(lab.train_each, "GAT", "GAT", lambda seed: demo.pyg_task(graph), gat)
+    task = demo.PygTask(graph.split, graph.x, graph.a)
+    return seconds_for(lab.train_each, "GAT", "GAT", lambda seed: task, gat)
 
 
 def hints_with_a_hub(nodes):

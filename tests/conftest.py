@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import NO_PILOT
 from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
@@ -47,6 +46,14 @@ def figures(monkeypatch):
     return made
 
 
+def read_once(data, class_names, graphs={}):  # noqa: B006
+    """Tests that share a Data share its Graph, and so its hints, structure and map."""
+    key = id(data), str(class_names), demo.MAP_NODES, demo.layout
+    if key not in graphs:
+        graphs[key] = data, demo.from_pyg(data, "Toy", class_names, demo.Terms())
+    return graphs[key][1]
+
+
 @pytest.fixture
 def made_up(monkeypatch, tmp_path, figures, capsys):
     """Gives sections whose models get these accuracies, and 60% by default. Nothing is trained.
@@ -57,7 +64,7 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
     """
     record = demo.Lab.record
 
-    def give(only, accuracies, data, **settings):
+    def give(only, accuracies, data, class_names=None, **settings):
         difficulty = np.random.default_rng(0).random(len(data.y))
 
         def answers(lab, key, split):
@@ -83,7 +90,8 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
 
         monkeypatch.setattr(demo.Lab, "train_each", train_each)
         monkeypatch.setattr(demo.Lab, "record", untrained)
-        report = demo.run_lecture(data, only, 2, tmp_path, **NO_PILOT, **settings)
+        lab = demo.Lab(read_once(data, class_names), demo.Settings(2, **settings))
+        report = demo.give_lecture(lab, demo.Narrator(tmp_path), demo.choose_sections(only), "toy")
         return capsys.readouterr().out, report
 
     return give

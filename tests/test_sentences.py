@@ -26,13 +26,21 @@ def changed(**fields):
     return DATA.clone().update(fields)
 
 
+def no_layout(a):
+    return np.random.default_rng(0).random((a.shape[0], 2))
+
+
 @pytest.fixture(autouse=True)
-def no_layout(monkeypatch):
-    monkeypatch.setattr(demo, "layout", lambda a: np.random.default_rng(0).random((a.shape[0], 2)))
+def no_pictures(monkeypatch, figures):
+    monkeypatch.setattr(demo, "layout", no_layout)
+    monkeypatch.setattr(demo.Narrator, "figure", lambda say, name, figure: None)
+    for name in vars(demo):
+        if name.endswith("_figure"):
+            monkeypatch.setattr(demo, name, lambda *_: None)
 
 
 @pytest.fixture
-def said(made_up):
+def said(made_up, no_pictures):
     return lambda only, accuracies, data=DATA, **more: made_up(only, accuracies, data, **more)[0]
 
 
