@@ -2,7 +2,6 @@
 
 import json
 import random
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -83,7 +82,7 @@ ODD = {
 
 @pytest.mark.parametrize("name", ODD)
 def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(demo, "Narrator", partial(demo.Narrator, dpi=20))
+    monkeypatch.setattr(demo, "Narrator", lambda *args, real=demo.Narrator: real(*args[:2], 20))
     report = demo.run_lecture(ODD[name], EVERYTHING, 1, tmp_path, epochs=3)
     assert len(list(tmp_path.iterdir())) == len(demo.FIGURES.split()) + 1
     said = capsys.readouterr().out

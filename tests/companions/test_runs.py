@@ -32,7 +32,7 @@ def check(said, out):
     assert fits_a_projector(said) and "nan" not in said.split() and "quick smoke run" in said
     assert all("\nNarration: " in section for section in said.split("\n== ")[1:])
     assert said.count("\nInsight: ") >= 3
-    assert said.count("\nSaved") - 1 == len(list(out.glob("*.png"))) > 0
+    assert said.count("\nSaved") - 2 == len(list(out.glob("*.png"))) > 0
     report = json.loads((out / "r.json").read_text(), parse_constant=pytest.fail)
     assert report["comparisons"] and Path(report["slides"]).name.endswith(".html")
     assert {len(result["test"]) for result in report["results"]} == {report["settings"]["seeds"]}

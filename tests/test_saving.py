@@ -1,0 +1,114 @@
+"""Nothing that a user saved is lost."""
+
+import json
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import prose, toy
+from torch import nn
+
+import cora_demo_stepwise as demo
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """The command, in an empty folder and on a small graph."""
+    graph = demo.synthetic(300)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(demo, "load", lambda *_: ("small", graph))
+    return lambda *options: demo.main(["--seeds=1", "--epochs=3", "--json=r.json", *options])
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_each_edit_keeps_the_earlier_files_and_says_where(run, monkeypatch, capsys):
+    for activation in (nn.ReLU, nn.Tanh, nn.Sigmoid):
+        before = files()
+        monkeypatch.setattr(demo, "ACTIVATION", activation)
+        assert run("--only=ego2") == 0
+        assert set(before.values()) <= set(files().values())
+        said = prose(capsys.readouterr().out)
+        assert all(name in said for name in files().keys() - before.keys())
+    assert len(files()) == 6 and "r-earlier-2.json" in files()
+
+
+def test_the_same_run_again_adds_no_file(run):
+    run("--only=overview,ego2")
+    before = files()
+    run("--only=overview,ego2")
+    assert files() == before
+
+
+def test_going_back_and_forth_keeps_each_version_once(tmp_path):
+    for content in (b"one", b"two", b"one", b"two", b"one"):
+        demo.Narrator(tmp_path).save(tmp_path / "r", content)
+    assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["one", "one", "two"]
+
+
+def test_a_part_does_not_destroy_a_complete_report(run, monkeypatch):
+    def quit_here(*_):
+        raise demo.Quit
+
+    run("--only=ego2,labels")
+    complete = files()["r.json"]
+    monkeypatch.setattr(demo, "propagate_labels", quit_here)
+    run("--only=ego2,labels")
+    assert files()["r-earlier-1.json"] == complete and not json.loads(files()["r.json"])["complete"]
+
+
+def test_a_file_whose_earlier_version_cannot_be_kept_stays(tmp_path, monkeypatch):
+    def full(path, content, write=demo.write_atomically):
+        if "earlier" in path.name:
+            raise OSError("the disk is full")
+        write(path, content)
+
+    monkeypatch.setattr(demo, "write_atomically", full)
+    (tmp_path / "r").write_text("old")
+    assert "disk is full" in demo.Narrator(tmp_path).save(tmp_path / "r", b"new")
+    assert (tmp_path / "r").read_text() == "old"
+
+
+def test_a_smoke_runs_chart_says_so_and_the_real_one_is_kept(run, monkeypatch):
+    def draw(figure, canvas=demo.FigureCanvasAgg):
+        marked.append(any("smoke run" in text.get_text() for text in figure.texts))
+        return canvas(figure)
+
+    marked = []
+    monkeypatch.setattr(demo, "FigureCanvasAgg", draw)
+    run("--only=summary")
+    real = files()["accuracy_summary.png"]
+    run("--only=summary", "--quick")
+    assert marked == [False, True] and real in files().values()
+
+
+def test_quick_is_quick_from_python_too(tmp_path):
+    report = demo.run_lecture(toy(), "ego2", out_dir=tmp_path, quick=True)
+    assert report["settings"].items() >= {"seeds": 2, "epochs": 8, "quick": True}.items()
+
+
+def test_a_fixed_weight_decay_has_a_deck_of_its_own(tmp_path):
+    for settings in ({}, {"weight_decay": 0.005}):
+        demo.run_lecture(toy(), "ego2", 1, tmp_path, epochs=1, **settings)
+    assert ["earlier" in deck.name for deck in tmp_path.iterdir()] == [False, False]
+
+
+@pytest.mark.parametrize("step", ["propagate_labels", None])
+def test_ctrl_c_does_not_cut_the_saving_short(step, run, monkeypatch):
+    def interrupted(work):
+        return lambda *args: signal.raise_signal(signal.SIGINT) or work(*args)
+
+    for name in filter(None, [step, "report", "write_atomically"]):
+        monkeypatch.setattr(demo, name, interrupted(getattr(demo, name)))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    code = run("--only=labels")
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert code == (130 if step else 0) and len(files()) == 2
+
+
+def test_a_pause_with_standard_input_closed_goes_on(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert run("--only=ego2", "--pause") == 0
