@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +134,18 @@ def on_a_terminal(*arguments):
     return seconds, max(np.diff(heard), default=0), megabytes
 
 
+@contextmanager
+def busy():
+    """Takes half of the cores, as a video call might."""
+    spin = [sys.executable, "-S", "-c", "while True: pass"]
+    spinners = [subprocess.Popen(spin) for _ in range(max(1, os.cpu_count() // 2))]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+
+
 def medians(rounds):
     return np.median(np.array(rounds), axis=0)
 
@@ -158,6 +171,10 @@ def main():
     seconds, silence, megabytes = medians(runs)
     print(f"Whole lecture: textbook {theirs:.0f} s, ours {seconds:.1f} s: {theirs / seconds:.1f}x")
     print(f"  longest wait for a result {silence:.1f} s, peak memory {megabytes:.0f} MB")
+    print("  (the targets: 7x or more, and 650 MB or less; the aim is 12x)")
+    with busy():
+        slowed = on_a_terminal(script)[0]
+    print(f"  with half the cores busy: {slowed:.1f} s, {slowed / seconds:.2f}x (1.5x at most)")
 
     commands = ["-c", "import torch_geometric"], [script, "--quick"]
     bare, quick = medians([[on_a_terminal(*c)[0] for c in commands] for _ in range(ROUNDS)])

@@ -82,3 +82,20 @@ def test_an_equal_input_is_trained_once_and_takes_the_new_name():
 def test_a_hint_cannot_change_the_graph_that_the_others_read():
     with pytest.raises(Exception, match="Frozen"):
         GRAPH.columns(demo.Hint("mine", "mine", lambda g: g.add_edge(0, 0), "a loop"))
+
+
+@pytest.mark.parametrize(("columns", "threads"), [(6, 1), (40_000, 2)])
+def test_small_networks_train_on_one_thread_and_the_callers_setting_comes_back(columns, threads):
+    class Watched(demo.GCN):
+        def forward(self, x, a):
+            used.add(torch.get_num_threads())
+            raise KeyboardInterrupt
+
+    used = set()
+    lab = demo.Lab(GRAPH, BRIEF)
+    torch.set_num_threads(2)
+    with pytest.raises(KeyboardInterrupt):
+        lab.train("", "", np.ones((120, columns)), MIX, build=lambda *sizes: Watched(*sizes, BRIEF))
+    after = torch.get_num_threads()
+    torch.set_num_threads(1)
+    assert used == {threads} and after == 2

@@ -131,7 +131,7 @@ def run(
         install = f'{sys.executable} -m pip install ".[companions]"'
         demo.require(not needs_sklearn or find_spec("sklearn"), f"no scikit-learn; run {install}")
         say.deck = deck_name(name, parser, args)
-        with demo.saving(say, study.report) as found:
+        with demo.saving(say, study.report) as found, demo.one_thread(not args.full):
             say.open(str(parser.description), study.seeds, args.quick)
             say.note(f"This lecture tests the claims of {paper}")
             script(study)
