@@ -124,8 +124,10 @@ def mirror():
             mode = state.first.pop(0) if state.first else state.mode
             if mode.startswith("busy"):
                 self.send_response(429)
-                self.send_header("Retry-After", "3600" if "hour" in mode else "1")
+                self.send_header("Retry-After", mode.split()[-1])
                 return self.end_headers()
+            if mode == "dropped":
+                return
             if mode == "stalled":
                 return finished.wait(30)
             if mode == "sign-in page":
@@ -133,7 +135,8 @@ def mirror():
             if body is None:
                 return self.send_error(404)
             self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
+            if "no length" not in mode:
+                self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             if mode in ("trickle", "falls silent"):
                 step = len(body) // 6 + 1
@@ -142,7 +145,7 @@ def mirror():
                     if finished.wait(0.3 if mode == "trickle" else 30):
                         return
             else:
-                self.wfile.write(body[: len(body) // 2] if mode == "cut off" else body)
+                self.wfile.write(body[: len(body) // 2] if "cut off" in mode else body)
 
         def log_message(self, *args):
             pass

@@ -43,10 +43,11 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
     ("mode", "cause"),
     [
         ("sign-in page", "sign-in page"),
-        ("cut off", "cut off"),
+        ("cut off", "IncompleteRead"),
+        ("dropped", "closed connection"),
         ("stalled", "timed out"),
         ("falls silent", "timed out"),
-        ("busy for an hour", "try again in 3600 seconds"),
+        ("busy for 3600", "busy for 3600 seconds"),
     ],
 )
 def test_a_bad_reply_is_named_and_is_not_kept(mode, cause, mirror, files, tmp_path):
@@ -56,12 +57,22 @@ def test_a_bad_reply_is_named_and_is_not_kept(mode, cause, mirror, files, tmp_pa
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("mishap", ["busy for a second", "cut off"])
-def test_one_mishap_costs_nothing(mishap, mirror, files):
+@pytest.mark.parametrize("mishap", ["busy for 1", "cut off", "dropped", "cut off, with no length"])
+def test_one_mishap_costs_nothing_and_is_announced(mishap, mirror, files, capsys):
     mirror.first = [mishap]
     download(files, mirror.url, 5)
     assert {path.name: path.read_bytes() for path in files} == mirror.files
-    assert len(mirror.requests) == 4
+    assert len(mirror.requests) == 4 and capsys.readouterr().out.count("Trying again") == 1
+
+
+def test_a_wait_is_announced_first_and_lasts_a_minute_at_most(mirror, files, monkeypatch, capsys):
+    waits = []
+    monkeypatch.setattr("time.sleep", lambda s: waits.append((s, capsys.readouterr().out)))
+    mirror.mode = "busy for 60"
+    with pytest.raises(demo.Unreachable, match="busy"):
+        download(files, mirror.url, 5)
+    ((seconds, said),) = waits
+    assert seconds == 60 and "in 60 s" in said
 
 
 def test_silence_is_not_waited_for_twice(mirror, files):

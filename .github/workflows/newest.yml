@@ -19,5 +19,14 @@ jobs:
       - name: The whole lecture, with nothing on standard error
         run: python cora_demo_stepwise.py --all --dataset cora 2> errors.txt; code=$?; cat errors.txt; test $code = 0 -a ! -s errors.txt
         shell: bash {0}
-      - name: Say whether the bounds can be raised
-        run: python -c "import torch_geometric" || echo "::notice::PyG does not import by itself under the newest torch"
+      # Only a failure notifies anyone, so good news fails the job too.
+      - name: Say so if the bounds can be raised
+        run: |
+          if python -m pip install --dry-run --no-index -r requirements.txt; then
+            echo "The newest releases are within the bounds."
+          elif python -c "import torch_geometric"; then
+            echo "::error::The bounds in requirements.txt can be raised: the newest releases work."
+            exit 1
+          else
+            echo "The bounds stay: PyG does not import by itself under the newest torch."
+          fi

@@ -87,13 +87,15 @@ def collection(study: Study, name: str, limit: int | None = None) -> list[Exampl
         files = [folder / f"{name}_{part}.txt" for part in parts]
         if missing := [path for path in files if not path.exists()]:
             study.say.write(f"Looking for {name} at {study.args.mirror}")
-            download(name, missing, study.args.mirror, wait)
+            download(name, missing, study.args.mirror, wait, study.say.write)
         return read_collection(folder, name, limit)
 
     return if_available(study, name, load)
 
 
-def download(name: str, files: list[Path], mirror: str, wait: float) -> None:
+def download(
+    name: str, files: list[Path], mirror: str, wait: float, tell: Callable[[str], None]
+) -> None:
     """Take files from NAME.zip. They are text, and the archive's own checksums catch damage."""
 
     def unpack(content: bytes) -> list[bytes]:
@@ -101,9 +103,9 @@ def download(name: str, files: list[Path], mirror: str, wait: float) -> None:
             with zipfile.ZipFile(io.BytesIO(content)) as members:
                 return [members.read(f"{name}/{path.name}") for path in files]
         except (KeyError, zipfile.BadZipFile, zlib.error) as error:
-            raise ValueError(error) from error
+            raise demo.UserError(error) from error
 
-    demo.download(f"{mirror.rstrip('/')}/{name}.zip", wait, files, unpack)
+    demo.download(f"{mirror.rstrip('/')}/{name}.zip", wait, files, unpack, tell)
 
 
 def read_collection(folder: Path, name: str, limit: int | None = None) -> list[Example]:

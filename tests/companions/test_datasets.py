@@ -28,7 +28,7 @@ def files(mirror, tmp_path):
 
 
 def test_a_download_is_read_back(mirror, files):
-    datasets.download("T", files, mirror.url, 5)
+    datasets.download("T", files, mirror.url, 5, print)
     first, second = datasets.read_collection(files[0].parent, "T")
     assert (first.label, second.label) == (1, 0)
     assert second.a.toarray().tolist() == [[0, 1, 0], [1, 0, 0], [0, 0, 0]]
@@ -42,7 +42,7 @@ def test_a_download_is_read_back(mirror, files):
 def test_a_bad_reply_is_not_kept(mode, mirror, files, tmp_path):
     mirror.mode = mode
     with pytest.raises(demo.Unreachable, match="T.zip did not give it"):
-        datasets.download("T", files, mirror.url, 0.5)
+        datasets.download("T", files, mirror.url, 0.5, print)
     assert list(tmp_path.iterdir()) == []
 
 
