@@ -93,7 +93,7 @@ def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
 
 BAD = [
     ("NaN", changed(x=lambda d: d.x.index_fill(0, NODES[:1], torch.nan))),
-    ("class numbers", changed(y=lambda d: d.y / 0.0)),
+    ("class numbers", changed(y=lambda d: 2 / d.y)),
     (
         "blank.* row '7', column 'age'",
         changed(x=pd.DataFrame({"age": pd.array([1] * 7 + [pd.NA] * 113)})),
@@ -133,10 +133,10 @@ BAD = [
     ("test_mask must select", changed(test_mask=NODES < 1)),
     ("single class", changed(y=NODES * 0)),
     ("one label for each", changed(y=NODES[:7])),
-    ("class numbers", changed(y=NODES / 7)),
+    ("class numbers", changed(y=NODES % 3 / 7)),
     ("has no x; set data.x", changed(x=None)),
     ("over the limit of 100,000", changed(x=torch.zeros(100_001, 1))),
-    ("entries in x is over the limit", changed(x=torch.zeros(1, 1).expand(90_000, 90_000))),
+    ("make it sparse", changed(x=torch.zeros(1, 1).expand(90_000, 90_000))),
 ]
 
 
@@ -206,7 +206,7 @@ def test_a_missing_label_in_any_kind_of_column_is_no_label(kind):
 
 
 def test_dummy_columns_are_zeros_and_ones():
-    table = pd.get_dummies(pd.DataFrame({"age": range(120), "town": ["a", "b"] * 60}))
+    table = pd.get_dummies(pd.DataFrame({"age": [*range(60)] * 2, "town": ["a", "b"] * 60}))
     assert checked(changed(x=table)).x.toarray()[:2].tolist() == [[0, 1, 0], [1, 0, 1]]
 
 

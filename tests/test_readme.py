@@ -63,7 +63,7 @@ def test_the_example_on_texas(real_graph, monkeypatch, tmp_path, capsys):
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_the_recipe_from_two_untidy_csv_files(separator, brief, tmp_path, capsys):
     data = toy(size=80)
-    spellings = [["ant", " ANT"], ["bee", "Bee "], ["café", "CAFÉ"]]
+    spellings = [["ant", " ANT"], ["bee", "Bee "], ["café", "CAFE\u0301"]]
     nodes = ["ID, Label,a,b,c,d,e,f,"]
     for n, (row, c) in enumerate(zip(data.x.tolist(), data.y)):
         nodes.append(f"n{n},{spellings[c][n % 2] if n else 'NA'},{str(row)[1:-1]},")
