@@ -207,7 +207,7 @@ def on_real(study: Study, settings: Settings, graph: Graph) -> Comparison:
     study.keep_trained(gcn)
     study.show(mlp.key)
     study.show(gcn.key, mlp.key)
-    like, unlike = lab.company
+    like, _, unlike = lab.company
     on_like = study.keep(f"{gcn.key}_like", mlp.key, gcn.against(mlp, among=like))
     on_unlike = study.keep(f"{gcn.key}_unlike", mlp.key, gcn.against(mlp, among=unlike))
     say.lead(f"among their own topic ({like.sum():,} papers)", on_like)

@@ -42,7 +42,7 @@ demo.run_lecture(data)
 
 
 def trainings(cora):
-    """X, whether it has edges, and the training nodes of the lecture's 17 main trainings.
+    """X, whether it has edges, and the training nodes of the lecture's 21 main trainings.
 
     The lecture trains seven small ones more, which the textbook loop is spared.
     """
@@ -54,6 +54,7 @@ def trainings(cora):
     on_both = [cora.x, hinted(demo.LADDER), hinted([*demo.LADDER[:4], demo.LPE32]), smoothed]
     others = [hinted(demo.LADDER[:n]) for n in (1, 2, 3, 4, 4)]  # the last is as wide as `noise`
     others += [demo.beside(demo.zscore_features(cora.x)), demo.at_equal_norms(cora.x, smoothed)]
+    others += [others[3], hinted(demo.LADDER), cora.x, others[-1]]  # the controls are as wide
     for split in (cora.split, demo.random_split(cora, 0)):
         yield cora.x, True, split.train
         yield from ((x, False, split.train) for x in on_both)

@@ -85,7 +85,7 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
             return lab.results[key, lab.name]
 
         def untrained(lab, key, name, predictions):
-            forced = key in ("labels", "mlp_late")
+            forced = key in ("labels", "mlp_late") or key in accuracies
             return record(lab, key, name, answers(lab, key, lab.split) if forced else predictions)
 
         monkeypatch.setattr(demo.Lab, "train_each", train_each)

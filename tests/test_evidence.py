@@ -89,6 +89,32 @@ def test_the_share_of_the_gap_has_the_margin_that_resampling_gives():
     )
 
 
+def test_so_has_the_share_under_balanced_accuracy():
+    rng = np.random.default_rng(0)
+    y = 1 * (np.arange(6000) < 600)
+    right = [rng.random(6000) < np.where(y, p, 0.9) for p in (0.4, 0.1, 0.9)]
+    draws = rng.integers(6000, size=(500, 6000))
+    ours, low, high = (sum(r[draws].mean(1, where=y[draws] == c) for c in (0, 1)) for r in right)
+    shares = (ours - low) / (high - low)
+    found = demo.gap_closed(*(result([np.where(r, y, 1 - y)], y, balanced=True) for r in right))
+    assert (found.delta, found.margin) == pytest.approx(
+        (shares.mean(), 1.96 * shares.std()), rel=0.1
+    )
+
+
+def test_errors_removed_by_hand():
+    place = np.arange(1000)[None]
+    ours, theirs = (result(1 * (place < n), np.ones(1000, int)) for n in (900, 600))
+    found = demo.errors_removed(ours, theirs)
+    assert (found.delta, found.margin) == pytest.approx((0.75, ours.against(theirs).margin / 0.4))
+
+
+def test_confusions_by_hand():
+    found = result(np.array([[1, 1, 0, 1, 0], [0, 1, 1, 2, 2]]), np.array([0, 0, 1, 1, 2]))
+    assert found.confused_pairs()[0] == (0, 1) and len(found.confused_pairs()) == 3
+    assert found.confuses((0, 1)).tolist() == [[1, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
+
+
 @pytest.mark.parametrize(("nodes", "gap"), [(10_000, 0.03), (60, 0.15)])
 def test_a_narrow_gap_is_not_divided_by(nodes, gap):
     place = np.arange(nodes)[None] / nodes

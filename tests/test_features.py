@@ -108,8 +108,8 @@ def test_who_is_among_their_own():
     nodes = np.array([0, 1, 2, 3, 5, 6])
     y = np.array([0, 0, 1, 1, -1, 1, 0])
     graph = demo.Graph("", None, matrix(g), y, demo.Split(nodes, nodes, nodes), ["a", "b"])
-    like, unlike = demo.Lab(graph, demo.Settings()).company
-    assert nodes[like].tolist() == [0, 3] and nodes[unlike].tolist() == [1, 2]
+    company = demo.Lab(graph, demo.Settings()).company
+    assert [nodes[group].tolist() for group in company] == [[0, 3], [1, 2], []]
 
 
 def test_label_propagation_equals_pygs():

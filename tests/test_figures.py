@@ -1,5 +1,7 @@
 """The data in each figure, against results that are made up."""
 
+import re
+
 import matplotlib.image
 import matplotlib.style
 import networkx as nx
@@ -115,6 +117,15 @@ def test_each_models_map_has_its_predictions_and_marks_its_errors(made_up, figur
     dots, crosses = gcn.collections
     assert (dots.get_facecolors()[:, :3] == GRAPH.colours[GRAPH.y[NODES], :3]).all()
     assert len(crosses.get_offsets()) == 0
+
+
+def test_agreement_is_each_models_own_and_only_said_of_models_that_learned(made_up, figures):
+    _, report = made_up("baselines", {"mlp": 0.6, "gcn": 1}, DATA)
+    agreement = {r["key"]: r["agreement"][0] for r in report["results"]}
+    wanted = f"MLP .* {agreement['mlp']:.0%} .* GCN, {agreement['gcn']:.0%}"
+    assert re.search(wanted, figures["predictions.png"].get_suptitle())
+    made_up("baselines", {"mlp": 0.33, "gcn": 1}, DATA)
+    assert "%" not in figures["predictions.png"].get_suptitle()
 
 
 def test_a_hints_map_has_the_z_scores_that_the_model_gets(made_up, figures):

@@ -16,7 +16,7 @@ EIGENVALUES = {  # the first three that are not zero, and the 32nd
     "Cora": [0.004784, 0.007435, 0.008626, 0.065906],
     "CiteSeer": [0.001555, 0.003512, 0.003793, 0.026175],
 }
-COMPANY = {"Cora": [810, 190], "CiteSeer": [703, 285]}  # test papers among like and other topics
+COMPANY = {"Cora": [810, 72, 118], "CiteSeer": [703, 86, 199]}  # like, even and unlike
 WORDS = {"Cora": [20, 198], "CiteSeer": [32, 147]}  # that a typical paper has, and hears
 BANDS = {
     "mlp": (56, 61),
@@ -78,12 +78,13 @@ def test_the_lecture_on_cora(lecture_on, capsys):
         {"repeats degree"},
         {"like coordinates"},
         {"accident"},
-        {"rare words"},
-        {"edges for labels"},
+        {"volume", "loud and useless", "quiet and unheard"},
+        {"loud ones muted", "common words"},
+        {"errors removed", "fewer errors left"},
         {"fitted"},
         {"finer borders"},
         {"hears more", "homophily"},
-        {"weaker witness"},
+        {"more loud columns"},
         {"mixing alone"},
     ]
     assert found[-1] == {"homophily", "share of the gap", "caught up"}

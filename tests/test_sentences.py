@@ -51,7 +51,7 @@ def said(made_up, no_pictures):
         ("ladder", 0, "degree"),
         ("ladder", 4, "lpe8"),
         ("recap", 0, "noise"),
-        ("recap", 1, "zscored_words"),
+        ("recap", 2, "zscored_words"),
         ("robustness", 0, "gcn/random"),
         ("epochs", 0, "lpe8"),
         ("lpe32", 0, "lpe32"),
@@ -90,8 +90,21 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("recap", 0, {}, {"accident"}),
         ("recap", 0, {"noise_alone/train": 0.5}, set()),
         ("recap", 0, {"pagerank": 0.9}, {"accident", "more than noise"}),
-        ("recap", 1, {"zscored_words": 0.45}, set()),
-        ("robustness", 0, {"gcn": 0.9, "mlp/random": 0.88}, {"edges for labels"}),
+        ("recap", 1, {}, set()),
+        ("recap", 1, {"pagerank": 0.5}, {"volume", "loud and useless"}),
+        ("recap", 1, {"pagerank": 0.5, "quiet_statistics": 0.5}, set()),
+        ("recap", 1, {"quiet_statistics": 0.7}, {"volume"}),
+        ("recap", 1, {"lpe8": 0.9}, {"volume", "quiet and unheard"}),
+        ("recap", 1, {"lpe8": 0.9, "quiet_hints": 0.9}, set()),
+        ("recap", 1, {"quiet_hints": 0.5}, {"volume"}),
+        ("recap", 2, {"zscored_words": 0.45}, set()),
+        ("recap", 2, {"muted_words": 0.45}, set()),
+        ("recap", 2, {"zscored_words": 0.45, "muted_words": 0.5}, {"loud ones muted"}),
+        ("baselines", 0, {"mlp": 0.1, "gcn": 0.5, "guess": 0.5}, {"guess is as good"}),
+        ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.93}, {"errors removed", "fewer errors left"}),
+        ("robustness", 0, {"gcn": 0.98, "mlp/random": 0.7, "gcn/random": 0.8}, {"errors removed"}),
+        ("robustness", 0, {"gcn": 0.9, "mlp/random": 0.68, "gcn/random": 1}, set()),
+        ("robustness", 0, {"mlp": 0.5, "gcn": 0.5, "mlp/random": 0.9}, set()),
         ("robustness", 0, {"gcn": 0.9, "gcn/random": 0.62}, set()),
         ("robustness", 0, {"gcn": 0.9}, set()),
         ("epochs", 0, {}, {"fitted"}),
@@ -104,10 +117,12 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("sgc", 0, {"sgc": 0.9, "gcn": TIED}, {"homophily"}),
         ("sgc", 0, {"gcn": TIED}, set()),
         ("sgc", 0, {"sgc": 0.9, "gcn": 0.9}, set()),
-        ("sgc", 1, {"sgc": 0.9}, {"weaker witness"}),
-        ("sgc", 1, {"sgc": 0.45}, {"stronger witness"}),
+        ("sgc", 1, {"sgc": 0.9}, {"more loud columns"}),
+        ("sgc", 1, {"sgc": 0.9, "strangers_sgc": 0.9}, set()),
+        ("sgc", 1, {"sgc": 0.9, "strangers_sgc": 0.75}, set()),
+        ("sgc", 1, {"sgc": 0.45}, set()),
         ("sgc", 1, {}, set()),
-        ("sgc", 1, {"sgc": 0.8, "x_sgc": 0.9}, set()),
+        ("sgc", 1, {"x_sgc": 0.9}, {"own features"}),
         ("sgc", 2, {"mlp_late": 0.9}, {"mixing alone"}),
         ("sgc", 2, {}, set()),
         ("few_labels", 0, {"gcn_5": 0.9, "gcn": TIED}, {"labels spread"}),
@@ -135,7 +150,6 @@ def test_homophily_explains_nothing_where_it_is_at_chance(said):
         "homophily",
         "like coordinates",
         "labels spread",
-        "linked classes",
     }
 
 
@@ -211,7 +225,7 @@ def test_the_share_of_the_gap_runs_from_the_mlp_to_the_gcn(said):
     ("section", "accuracies", "wanted"),
     [
         ("baselines", {"mlp": 0, "gcn": 1}, [100]),
-        ("robustness", {"mlp": 0, "mlp/random": 1, "gcn": 1}, [0, 100]),
+        ("robustness", {"mlp": 0, "mlp/random": 1, "gcn": 1, "gcn/random": 1}, [0, 100, 100, 0]),
         ("recap", {"noise_alone": 0}, [100, 0, 60]),
         ("ego2", {"ego2_alone": 1}, [100, 33]),
         ("few_labels", {"gcn_5": 0.8, "mlp_50": 0.8, "mlp_100": 0.9}, [5, 20, 50]),
@@ -246,9 +260,29 @@ def test_the_overview_has_homophily_chance_and_the_nodes_left_over(said):
     assert re.search(r"random \S+ 33.3 real edges \S+ 100.0", text) and "74 nodes" in text
 
 
-def test_rare_words_shout_when_z_scored(said):
-    text = said("recap", {"zscored_words": 0.45}, changed(x=torch.eye(1500, 6)))
-    assert claims(text)[1] == {"down", "rare words"} and numbers(insights(text)[1])[1:] == [1, 38.7]
+def test_only_words_are_called_common(said):
+    accuracies = {"zscored_words": 0.45, "muted_words": 0.45}
+    text = said("recap", accuracies, changed(x=torch.eye(1500, 6)))
+    assert claims(text)[2] == {"down", "loud ones muted", "common words"}
+    assert "features has 0.026." in prose(text)  # sqrt(1/1500)
+
+
+def test_the_lead_shrinks_for_more_labels_only_if_there_are_more(said):
+    nodes = np.random.default_rng(0).permutation(1500)
+    plenty = changed(train_idx=nodes[:800], test_idx=nodes[800:])
+    accuracies = {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.93}
+    assert claims(said("robustness", accuracies, plenty)) == [{"up"}]
+
+
+def test_ties_are_a_group_of_their_own_and_an_empty_group_is_left_out(said):
+    pairs = changed(edge_index=edges_of(nx.cycle_graph(1500)), y=torch.arange(1500) // 2 % 3)
+    text = said("baselines", {}, pairs)
+    assert "split evenly (960)" in text and "mostly of" not in text
+
+
+def test_the_commonest_class_is_on_the_first_result_slide(said):
+    uneven = changed(y=(torch.arange(1500) % 20 < 7).long())
+    assert re.search(r"commonest class +\S+ 6[56]\.", said("baselines", {}, uneven))
 
 
 def test_a_result_line_gives_score_and_an_unfitted_training_accuracy(said):
@@ -266,18 +300,18 @@ def test_rewiring_draws_no_lesson_when_little_could_move(g, said):
 def test_mistakes_names_the_confused_pair_and_who_gains(said):
     degree = GRAPH.a.sum(axis=1)
     text = said("mistakes", {"gcn": np.where(GRAPH.y == 1, 0.3, 1)})
-    assert "class 1 and class 2" in insights(text)[0]
+    assert "class 1 and class 2" in insights(text)[0] and claims(text)[0] == set()
+    alike = dict.fromkeys(["mlp", "gcn"], np.where(GRAPH.y == 1, 0.3, 1))
+    assert claims(said("mistakes", alike))[0] == {"the MLP too"}
+    assert "mixes up" not in insights(said("mistakes", {}))[0]
+    assert "mixes up" not in insights(said("mistakes", {}, changed(y=GRAPH.y % 2)))[0]
     for gainers, verdict in ((degree > 20, "up"), (degree < 16, "down")):
         assert claims(said("mistakes", {"gcn": np.where(gainers, 1, 0.6)}))[1] == {verdict}
 
 
-def test_the_harmed_node_is_outvoted_only_if_it_is(said):
-    across = np.array([np.arange(1500).repeat(3), (np.arange(1500).repeat(3) + 500) % 1500])
-    across[1] = across[1] // 500 * 500 + np.random.default_rng(0).integers(500, size=4500)
-    only_next = across[:, GRAPH.y[across[0]] == 0]  # class 0 hears class 1, which the GCN names
-    accuracies = {"mlp": 1, "gcn": np.where(GRAPH.y == 0, 0.5, 1)}
-    text = said("mistakes", accuracies, changed(edge_index=only_next))
-    node = int(numbers(insights(text)[2])[0])
-    assert claims(text)[2] == {"outvoted"} and GRAPH.y[node] == 0 and node in GRAPH.split.test
-    cliques = changed(edge_index=blocks(GRAPH.y, 6, 1))
-    assert claims(said("mistakes", accuracies, cliques))[2] == set()
+def test_the_harmed_are_said_to_be_among_other_classes_only_if_they_are(said):
+    text = said("mistakes", {"gcn": np.where(ALIKE, 0.9, 0.3)})
+    node, harmed, rescued = numbers(insights(text)[2])
+    assert claims(text)[2] == {"harmed among others"} and harmed > 60 and rescued == 0
+    assert not ALIKE[int(node)] and node in GRAPH.split.test
+    assert claims(said("mistakes", {"gcn": np.where(ALIKE, 0.3, 0.9)}))[2] == set()

@@ -85,6 +85,22 @@ def test_the_slides_say_what_the_terminal_does_with_bars_to_scale(show, made_up)
     assert len(bars) == 6 and all(abs(score - 100 * share) < 0.5 for score, share in bars)
 
 
+def test_a_gain_is_green_and_a_loss_is_red(show, made_up):
+    _, report = made_up("labels", {"mlp": 0.4, "labels": 0.7, "gcn": 1}, toy(0.03, 0.006, 200))
+    page = show(report["slides"])
+    for words, channel in {"vs MLP": 1, "vs GCN": 0}.items():
+        colour = page.get_by_text(words).evaluate("line => getComputedStyle(line).color")
+        assert np.argmax([int(n) for n in re.findall(r"\d+", colour)]) == channel
+
+
+def test_the_map_names_each_nodes_part_of_the_split(show, deck):
+    page = show(deck)
+    to_the_map(page)
+    for part, nodes in zip(["training", "validation", "test"], checked(toy()).split):
+        page.fill("input", str(nodes[0]))
+        assert part in page.inner_text("#about")
+
+
 def test_one_slide_has_the_running_forward_and_a_real_hat(show, deck):
     code = show(deck).locator("pre").all_text_contents()
     assert "Â H W" in code[0] and code[1] == demo.source_of(demo.GCN.forward) and "@" in code[1]
