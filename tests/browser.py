@@ -4,8 +4,12 @@ import os
 import shutil
 
 import pytest
+from helpers import NO_PILOT, toy
 from playwright.sync_api import sync_playwright
 
+import cora_demo_stepwise as demo
+
+PHONE = {"size": (375, 700), "is_mobile": True, "has_touch": True}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # What sticks out of its slide or of its place in it, and the smallest type of any slide's body.
 MEASURE = """() => {
@@ -14,7 +18,7 @@ MEASURE = """() => {
     const frame = slide.getBoundingClientRect();
     if (frame.left < -1 || frame.right > innerWidth + 1 || frame.bottom > innerHeight + 1)
       spills.push(`slide ${n + 1}`);
-    for (const part of [slide, ...slide.querySelectorAll("article, header, aside, .bar, .lead")])
+    for (const part of [slide, ...all("article, header, aside, .lead, .caption", slide)])
       if (part.scrollHeight > part.clientHeight + 2 || part.scrollWidth > part.clientWidth + 2)
         spills.push(`slide ${n + 1}: ${part.tagName} ${part.textContent.slice(0, 40)}`);
   }
@@ -36,19 +40,38 @@ def browser():
 @pytest.fixture
 def show(browser):
     """Opens a deck. Any error in its script, or any request for another file, fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True)
-    page = context.new_page()
+    contexts = []
     mishaps = []
-    page.on("pageerror", lambda error: mishaps.append(error))
-    page.on("request", lambda r: r.is_navigation_request() or mishaps.append(r.url))
 
-    def open_deck(path):
+    def open_deck(path, size=(1280, 720), **device):
+        viewport = dict(zip(("width", "height"), size))
+        contexts.append(browser.new_context(viewport=viewport, offline=True, **device))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: mishaps.append(error))
+        page.on("request", lambda r: r.is_navigation_request() or mishaps.append(r.url))
+        page.set_default_timeout(10_000)
         page.goto(f"file://{path}")
         return page
 
     yield open_deck
-    context.close()
+    for context in contexts:
+        context.close()
     assert mishaps == []
+
+
+@pytest.fixture(scope="session")
+def deck(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deck")
+    return demo.run_lecture(toy(), "baselines,ego2", 1, folder, epochs=30, **NO_PILOT)["slides"]
+
+
+def place(page):
+    return page.evaluate("steps[now].hash")
+
+
+def go_to(page, selector):
+    """Show the first slide that holds this, at its first step."""
+    page.evaluate("s => goTo(firstStep(one(s).closest('section')))", selector)
 
 
 def overflow(page):

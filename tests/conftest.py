@@ -41,8 +41,9 @@ def figures(monkeypatch):
     def keep(say, name, figure):
         say.slide(figure.get_label())
         made[name] = figure
+        return ""
 
-    monkeypatch.setattr(demo.Narrator, "figure", keep)
+    monkeypatch.setattr(demo.Narrator, "picture", keep)
     return made
 
 

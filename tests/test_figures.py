@@ -1,6 +1,7 @@
 """The data in each figure, against results that are made up."""
 
 import re
+from pathlib import Path
 
 import matplotlib.image
 import matplotlib.style
@@ -102,30 +103,45 @@ def test_the_graph_is_drawn_with_its_edges_and_named_classes(made_up, figures):
     assert nx.utils.edges_equal(drawn.edges, nx.Graph(DATA.edge_index.T.tolist()).edges)
     (legend,) = figure.legends
     assert [text.get_text().strip() for text in legend.texts] == ["ant", "bee", "cat"]
-    swatches = [patch.get_facecolor() for patch in legend.get_patches()]
-    np.testing.assert_array_equal(swatches, GRAPH.colours[:3])
+    assert [dot.get_color().upper() for dot in legend.get_lines()] == demo.CLASS_COLOURS[:3]
 
 
-def test_each_models_map_has_its_predictions_and_marks_its_errors(made_up, figures):
+def dots_by_colour(ax):
+    node_at = {tuple(xy): node for xy, node in zip(GRAPH.map.xy.tolist(), NODES)}
+    lines = ax.lines[1:]  # the first is the edges
+    return {
+        line.get_color().upper(): [node_at[tuple(xy)] for xy in line.get_xydata().tolist()]
+        for line in lines
+    }
+
+
+def test_each_models_panel_has_its_mistakes_on_top(made_up, figures):
     made_up("baselines", {"mlp": np.where(GRAPH.y == 0, 0, 1), "mlp/train": 1, "gcn": 1}, DATA)
-    mlp, gcn = figures["predictions.png"].axes
+    panels = {ax.get_title(): dots_by_colour(ax) for ax in figures["predictions.png"].axes}
     wrong = GRAPH.split.test[GRAPH.y[GRAPH.split.test] == 0]
-    assert str(len(wrong)) in mlp.get_title() and gcn.get_title().startswith("GCN: 0 ")
-    dots, crosses = mlp.collections
-    np.testing.assert_array_equal(crosses.get_offsets(), dots.get_offsets()[np.isin(NODES, wrong)])
-    assert (crosses.get_facecolors() == GRAPH.colours[1]).all()
-    dots, crosses = gcn.collections
-    assert (dots.get_facecolors()[:, :3] == GRAPH.colours[GRAPH.y[NODES], :3]).all()
-    assert len(crosses.get_offsets()) == 0
+    faint, marked = panels[f"MLP's mistakes\n{len(wrong)}"].items()
+    assert marked == (demo.CLASS_COLOURS[1], wrong.tolist()) and faint[0] == demo.FAINT
+    assert list(panels["GCN's mistakes\n0"]) == [demo.FAINT]
+    assert panels["GCN"][demo.CLASS_COLOURS[2]] == np.flatnonzero(GRAPH.y == 2).tolist()
 
 
-def test_agreement_is_each_models_own_and_only_said_of_models_that_learned(made_up, figures):
-    _, report = made_up("baselines", {"mlp": 0.6, "gcn": 1}, DATA)
-    agreement = {r["key"]: r["agreement"][0] for r in report["results"]}
-    wanted = f"MLP .* {agreement['mlp']:.0%} .* GCN, {agreement['gcn']:.0%}"
-    assert re.search(wanted, figures["predictions.png"].get_suptitle())
-    made_up("baselines", {"mlp": 0.33, "gcn": 1}, DATA)
-    assert "%" not in figures["predictions.png"].get_suptitle()
+def test_agreement_is_each_models_own_and_only_said_of_models_that_learned(made_up):
+    def said(accuracy):
+        _, report = made_up("baselines", {"mlp": accuracy, "gcn": 1}, DATA)
+        deck = Path(report["slides"]).read_text(encoding="utf-8")
+        true = {r["key"].upper(): f"{r['agreement'][0]:.0%}" for r in report["results"]}
+        return dict(re.findall(r'What the (\w+) says[^<"]* (\d+%)', deck)), true
+
+    found, true = said(0.6)
+    assert found == {"MLP": true["MLP"], "GCN": true["GCN"]}
+    assert list(said(0.33)[0]) == ["GCN"]
+
+
+def test_no_class_of_seven_looks_grey_or_like_another_with_deuteranopia():
+    machado = [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]]  # (2009)
+    linear = matplotlib.colors.to_rgba_array(demo.CLASS_COLOURS[:7])[:, :3] ** 2.2
+    seen = (linear @ np.transpose(machado)).clip(0, 1) ** (1 / 2.2)
+    assert np.ptp(seen[:6], axis=1).min() > 0.25 and pdist(seen).min() > 0.18  # the 7th is black
 
 
 def test_a_hints_map_has_the_z_scores_that_the_model_gets(made_up, figures):

@@ -148,7 +148,7 @@ def edited(monkeypatch):
         module = types.ModuleType("edited")
         monkeypatch.setitem(sys.modules, "edited", module)
         exec(source, vars(module))
-        module.Narrator.figure = lambda *_: None
+        module.Narrator.figure = module.Narrator.map = lambda *_: None
         return module
 
     return make

@@ -1,7 +1,11 @@
 """The lecture under a stand-in for Jupyter's kernel."""
 
+import base64
+import html
 import itertools
+import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +16,11 @@ import cora_demo_stepwise as demo
 
 @pytest.fixture(autouse=True)
 def kernel(monkeypatch):
-    display = SimpleNamespace(Image=lambda data: data[1:4], display=print)
+    def show(bundle, raw):
+        ((kind, content),) = bundle.items()
+        print(kind, base64.b64decode(content)[1:4] if kind == "image/png" else content)
+
+    display = SimpleNamespace(display=show)
     shell = SimpleNamespace(kernel=object())
     ipython = SimpleNamespace(get_ipython=lambda: shell, display=display, version_info=(9, 0))
     monkeypatch.setitem(sys.modules, "IPython", ipython)
@@ -22,6 +30,12 @@ def test_a_figure_appears_where_it_is_saved(tmp_path, capsys):
     demo.run_lecture(toy(), "overview,ego2", 1, tmp_path, epochs=1)
     said = capsys.readouterr().out
     assert said.index("Saved") < said.index("b'PNG'") < said.index("== ego2") and "\r" not in said
+
+
+def test_the_deck_appears_at_the_end(tmp_path, capsys):
+    report = demo.run_lecture(toy(), "ego2", 1, tmp_path, epochs=1)
+    (framed,) = re.findall(r'text/html <iframe .*srcdoc="([^"]*)"', capsys.readouterr().out)
+    assert html.unescape(framed) == Path(report["slides"]).read_text(encoding="utf-8")
 
 
 def test_a_pause_waits_and_q_returns_what_there_is(tmp_path, monkeypatch):

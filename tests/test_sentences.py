@@ -33,7 +33,8 @@ def no_layout(a):
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch, figures):
     monkeypatch.setattr(demo, "layout", no_layout)
-    monkeypatch.setattr(demo.Narrator, "figure", lambda say, name, figure: None)
+    monkeypatch.setattr(demo.Narrator, "figure", lambda *_: None)
+    monkeypatch.setattr(demo.Narrator, "map", lambda *_: None)
     for name in vars(demo):
         if name.endswith("_figure"):
             monkeypatch.setattr(demo, name, lambda *_: None)
