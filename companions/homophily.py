@@ -357,7 +357,7 @@ def graphs_figure(models: Sequence[Result]) -> Figure:
     caption = "Test nodes that look alike to the last layer are drawn together. First seed."
     slide = demo.canvas("What the MLP sees, and what the GCN sees on each graph", caption)
     for ax, model in zip(slide.subplots(1, 3), models):
-        demo.paint_hidden(ax, model, None if model.key == "mlp" else demo.a_hat(model.lab.a))
+        demo.paint_hidden(ax, model)
         ax.title.set_fontsize(19)
     return slide
 

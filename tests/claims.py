@@ -8,11 +8,11 @@ import re
 from helpers import insights
 
 VERDICTS = {
-    "up": "gains|gain more$|does better|Edges help",
+    "up": "gains|gain more$|does better|Edges help|MLP needs",
     "down": "costs|gain less|does worse|Edges hurt",
     "level": "no clear difference|within noise|about as much",
     "open": "too few to tell",
-    "nothing": "no model here clearly beats luck",
+    "nothing": "No lesson from",
 }
 REASONS = {
     "a neighbour is evidence": "is evidence about",
@@ -42,6 +42,7 @@ REASONS = {
     "more loud columns": "more loud columns",
     "own features": "what smoothing loses",
     "mixing alone": "mixing alone",
+    "better weights": "teach better weights",
     "labels spread": "Through the edges",
     "whom it hears": "comes from whom",
     "the MLP too": "So does the MLP",

@@ -81,12 +81,15 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
                 history[lab.settings.epochs] = last = answers(lab, key, split)
                 network = demo.GCN(lab.x.shape[1], len(lab.graph.classes), lab.settings)
                 beliefs = np.eye(len(lab.graph.classes))[last]
-                runs = [demo.Run(last, split, history, network, beliefs)] * 2
-                lab.results[key, lab.name] = demo.Result(key, name, lab, runs)
-            return lab.results[key, lab.name]
+                run = demo.Run(
+                    last, split, lab.settings.epochs, history, network, beliefs, tasks(0)
+                )
+                kind = more.get("kind", "")
+                lab.results[key, lab.name] = demo.Result(key, name, lab, [run] * 2, kind)
+            return lab.results[key, lab.name].called(name)
 
         def untrained(lab, key, name, predictions):
-            forced = key in ("labels", "mlp_late") or key in accuracies
+            forced = key in ("labels", "mlp_late", "gcn_bare") or key in accuracies
             return record(lab, key, name, answers(lab, key, lab.split) if forced else predictions)
 
         monkeypatch.setattr(demo.Lab, "train_each", train_each)

@@ -140,6 +140,15 @@ def test_a_bound_never_prints_as_zero_beside_a_clear_verdict():
     assert demo.interval(demo.judge(0.012, 0.005)) == "+1.2 [+0.7, +1.7]"
 
 
+def test_a_lead_is_shown_as_the_difference_of_the_scores_that_are_shown():
+    place = np.arange(10_000)[None]
+    ours, theirs = (1.0 * (place < n) for n in (8094, 5866))  # 80.9 and 58.7, and 22.28 apart
+    lead = demo.compare(ours, theirs)
+    assert lead.points == "22.2 points" and str(lead).startswith("+22.2 ")
+    assert lead.delta == pytest.approx(0.2228)
+    assert "-0.0" not in str(demo.judge(-0.0001, 0.02))
+
+
 @pytest.mark.parametrize("balanced", [False, True])
 def test_luck_is_the_score_of_the_same_answers_shuffled(balanced):
     rng = np.random.default_rng(0)

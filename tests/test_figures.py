@@ -95,9 +95,11 @@ def test_the_curves_of_few_labels_and_of_rewiring(made_up, figures):
 def test_the_graph_is_drawn_with_its_edges_and_named_classes(made_up, figures):
     made_up("overview", {}, DATA, class_names=["ant", "bee", "cat"])
     figure = figures["graph.png"]
-    (dots,) = painted(figure).values()
-    np.testing.assert_array_equal(dots.get_facecolors(), GRAPH.colours[GRAPH.y[NODES]])
-    node_at = {tuple(xy): node for xy, node in zip(dots.get_offsets().tolist(), NODES)}
+    truth, labelled = map(dots_by_colour, figure.axes)
+    for c, colour in enumerate(demo.CLASS_COLOURS[:3]):
+        assert truth[colour] == np.flatnonzero(GRAPH.y == c).tolist()
+        assert labelled[colour] == np.intersect1d(truth[colour], GRAPH.split.train).tolist()
+    node_at = {tuple(xy): node for xy, node in zip(GRAPH.map.xy.tolist(), NODES)}
     ends = figure.axes[0].lines[0].get_xydata().reshape(-1, 3, 2)[:, :2].tolist()
     drawn = nx.Graph([node_at[tuple(end)] for end in pair] for pair in ends)
     assert nx.utils.edges_equal(drawn.edges, nx.Graph(DATA.edge_index.T.tolist()).edges)
@@ -144,14 +146,49 @@ def test_no_class_of_seven_looks_grey_or_like_another_with_deuteranopia():
     assert np.ptp(seen[:6], axis=1).min() > 0.25 and pdist(seen).min() > 0.18  # the 7th is black
 
 
-def test_a_hints_map_has_the_z_scores_that_the_model_gets(made_up, figures):
+def test_a_hints_panel_has_the_z_scores_that_the_model_gets(made_up, figures):
     made_up("ladder", {}, DATA)
-    panels = painted(figures["hints.png"])
+    panels = {ax.get_title(): dots_by_colour(ax) for ax in figures["hints.png"].axes}
     g = GRAPH.network
     hints = {"degree": [d for _, d in g.degree], "eigenvector 2": demo.lpe(g)[:, 1]}
+    legend = figures["hints.png"].legends[0]
+    key = {
+        t.get_text().strip(): dot.get_color() for t, dot in zip(legend.texts, legend.get_lines())
+    }
     for title, values in hints.items():
-        wanted = matplotlib.colormaps["coolwarm"]((stats.zscore(values)[NODES] + 1) / 2)
-        np.testing.assert_allclose(panels[title].get_facecolors(), wanted, atol=0.02)
+        z = stats.zscore(values)
+        assert panels[title][key["above 1"]] == np.flatnonzero(z > 1).tolist()
+        assert panels[title][key["z below −1"]] == np.flatnonzero(z < -1).tolist()
+
+
+def test_a_hints_caption_has_the_variance_that_classes_explain_and_says_if_few_hold_it():
+    values = np.c_[GRAPH.y + np.random.default_rng(0).normal(size=600), np.arange(600) < 5]
+    spread, few = demo.hint_views(GRAPH, demo.Hint("h", "h", lambda g: values, ""))
+    f = stats.f_oneway(*(values[GRAPH.y == c, 0] for c in range(3))).statistic
+    assert f"explains {2 * f / (2 * f + 597):.0%}" in spread.caption and "few" not in spread.caption
+    assert "in 5 nodes" in few.caption
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "answered"),
+    [({}, True), ({"degree_alone": 0.6}, False), ({"lpe8_alone": 0.33}, False)],
+)
+def test_the_hints_map_credits_position_only_if_it_alone_tells(
+    accuracies, answered, made_up, figures
+):
+    at_luck = {f"{hint.key}_alone": 0.33 for hint in demo.LADDER[:4]}
+    made_up("ladder", at_luck | accuracies, DATA)
+    assert figures["hints.png"].get_suptitle().startswith("Position follows") == answered
+
+
+@pytest.mark.parametrize(
+    ("two", "many", "said"), [(0.9, 0.5, True), (0.9, 0.9, False), (0.6, 0.4, False)]
+)
+def test_the_smoothing_map_says_that_hops_help_and_hurt_only_if_so(
+    two, many, said, made_up, figures
+):
+    made_up("sgc", {"mlp_mixed_2": two, "mlp_mixed_256": many}, DATA)
+    assert ("many hurt" in figures["smoothing.png"].get_suptitle()) == said
 
 
 def test_the_hidden_space_shows_each_model_and_no_label_places_a_point(tmp_path, figures):

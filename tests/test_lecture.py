@@ -39,8 +39,9 @@ def test_every_section_has_its_header_narration_and_insight(tmp_path, capsys, fi
     said = capsys.readouterr().out
     _, *sections = re.split("^== ", said, flags=re.MULTILINE)
     assert [section.split(":")[0] for section in sections] == EVERYTHING
-    assert all("\nNarration: " in section and "\nInsight: " in section for section in sections)
-    assert sections[2].count("Narration:") == sections[2].count("Insight:") == len(demo.LADDER)
+    assert all("\nNarration: " in section for section in sections[:-1])
+    assert all("\nInsight: " in section for section in sections)
+    assert sections[2].count("Insight:") == len(demo.LADDER)
     assert fits_a_projector(said) and [name[:-4] for name in figures] == demo.FIGURES.split()
     assert not re.search(r"\b(papers?|words?|topics?|citations?|cora|nan)\b", said, re.IGNORECASE)
     assert "h = a @ (h @ layer.w)" in said
@@ -73,8 +74,8 @@ def test_each_model_trains_once_and_alike_whichever_sections_run(tmp_path, monke
     train = demo.train
     monkeypatch.setattr(demo, "train", lambda *args: calls.append(1) or train(*args))
     whole = give(EVERYTHING)
-    untrained = ["guess", "lpe8_early", "lpe8_short", "labels", "mlp_late"]
-    assert len(calls) == sum(key not in untrained for key, _ in whole)
+    untrained = ("guess", "lpe8_early", "lpe8_short", "labels", "mlp_late", "gcn_bare", "mlp_mixed")
+    assert len(calls) == sum(not key.startswith(untrained) for key, _ in whole)
     for section in EVERYTHING[1:]:
         part = give(section)
         assert part and part.items() <= whole.items()
@@ -151,6 +152,13 @@ def test_late_edges_go_into_the_trained_mlp(trained):
     (first,) = network.hidden_layers
     expected = network.last_layer(a @ (a @ x @ first.w + first.b).relu()).argmax(dim=1)
     np.testing.assert_array_equal(mlp.lab.results["mlp_late", "standard"].predictions[0], expected)
+    for hops in (0, 1, 16):
+        mixed = np.linalg.matrix_power(a.double().numpy(), hops) @ mlp.runs[0].beliefs
+        found = mlp.lab.results[f"mlp_mixed_{hops}", "standard"].predictions[0]
+        np.testing.assert_array_equal(found, mixed.argmax(axis=1))
+    network = results["gcn", "standard"].runs[0].network
+    bare = mlp.lab.results["gcn_bare", "standard"].predictions[0]
+    np.testing.assert_array_equal(bare, network(x, torch.eye(120)).argmax(dim=1))
 
 
 def test_a_rung_after_lpe_is_one_of_all_the_hints(trained):
@@ -184,19 +192,41 @@ def test_a_bad_hint_is_named(hint, cause, tmp_path):
 def test_the_worked_node_is_one_that_the_edges_rescue(trained, capsys):
     results, _ = trained("baselines", epochs=30)
     said = prose(capsys.readouterr().out)
-    node = int(re.search(r"node (\d+) hears", said)[1])
+    node = int(re.search(r"whom node (\d+) hears", said)[1])
     mlp, gcn = (results[key, "standard"].predictions[0, node] for key in ("mlp", "gcn"))
     assert node in GRAPH.split.test and mlp != gcn == GRAPH.y[node]
     d = GRAPH.a[[node]].nnz
-    assert f"itself {d} {1 / (d + 1):.2f} class {gcn}" in said and "1/sqrt" in said
-    assert re.search(f"MLP says: class {mlp}, .* GCN says: class {gcn}, ", said)
+    assert f"itself {d} {1 / (d + 1):.2f} " in said and f"the truth: class {gcn}" in said
+    assert re.search(f"GCN says: class {gcn} .* MLP says: class {mlp} ", said)
+
+
+def test_its_table_holds_the_gcns_hidden_activations_and_adds_up(trained, capsys):
+    results, _ = trained("baselines", epochs=30, node=7)
+    head, *rows = (
+        capsys.readouterr().out.split("first seed.\n")[1].split("\n  the GCN")[0].split("\n")
+    )
+    units = [int(unit) for unit in re.findall(r"unit (\d+)", head)]
+    *voices, total = ([float(n) for n in re.findall(r"\d+\.\d\d", row)] for row in rows)
+    weights, *activations = np.transpose(voices)
+    assert activations @ weights == pytest.approx(total, abs=0.06) and len(units) == 3
+    (layer,) = results["gcn", "standard"].runs[0].network.hidden_layers
+    h = (torch.tensor(demo.a_hat(GRAPH.a).toarray()) @ toy().x @ layer.w + layer.b).relu()
+    assert voices[0][1:] == pytest.approx(h[7, units].tolist(), abs=0.006)
+
+
+def test_where_edges_hurt_the_worked_node_is_one_that_they_harm(made_up):
+    right = np.arange(600) % 2
+    said, report = made_up("baselines", {"mlp": 0.9, "gcn": right}, toy(size=200))
+    assert (
+        report["lesson"] == "edges hurt" and not right[int(re.search(r"(\d+) hears, w", said)[1])]
+    )
 
 
 def test_the_worked_node_is_on_the_map_though_a_handier_one_is_not(made_up):
     g = nx.disjoint_union_all([nx.complete_graph(5)] * 12 + [nx.cycle_graph(240)])
     data = toy(size=100).update({"edge_index": edges_of(g)})
     said, _ = made_up("baselines", {"mlp": 0, "gcn": 1}, data)
-    assert int(re.search(r"node (\d+) hears", said)[1]) >= 60
+    assert int(re.search(r"whom node (\d+) hears", said)[1]) >= 60
 
 
 def test_the_worked_node_can_be_picked(made_up):

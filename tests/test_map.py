@@ -138,7 +138,7 @@ def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_loudest(on_the_map, t
     star = Data(np.ones((len(nodes), 1)), np.array([0 * nodes, nodes]), y=nodes % 2)
     report = demo.run_lecture(star, "baselines", 1, tmp_path, epochs=1, **NO_PILOT)
     page = on_the_map(report["slides"])
-    assert "6,100 of them are off the map" in page.inner_text(".caption")
+    assert "has 4,000 of the 10,100" in page.inner_text(".caption")
     page.fill("input", "10099")
     assert all(s in about(page) for s in ["off the map", "0.50 itself: class 1", "0.01 node 0:"])
     page.fill("input", "0")

@@ -218,7 +218,7 @@ def test_a_swapped_optimizer_and_activation_are_used_and_named(
     monkeypatch.setattr(demo, "ACTIVATION", nn.Tanh)
     assert scores(demo.run_lecture(toy(), "baselines", 1, tmp_path, epochs=3, **NO_PILOT))
     said = prose(capsys.readouterr().out)
-    assert f"{optimizer} at 0.02" in said and "Tanh(A-hat H W + b)" in said
+    assert f"{optimizer} at 0.02" in said and "<- Tanh(A-hat H W + b)" in said
     assert made.count("step") == 6 and "ReLU" not in said
     assert isinstance(demo.GCN(2, 2, demo.Settings()).activation, nn.Tanh)
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch_geometric.datasets
-from helpers import EVERYTHING, ROOT, checked, python_examples, scores, toy
+from helpers import ROOT, checked, python_examples, scores, toy
 from torch_geometric.io import read_planetoid_data
 
 import cora_demo_stepwise as demo
@@ -87,9 +87,9 @@ def test_the_table_of_options_matches_the_command(capsys):
 
 
 def test_the_plan_follows_the_slides(made_up):
-    _, report = made_up(EVERYTHING, {}, toy())
+    _, report = made_up(None, {}, toy())
     with open(report["slides"], encoding="utf-8") as deck:
-        slides = re.findall(r'<section data-name="(\w+)"', deck.read())
+        slides = re.findall(r'<section [^>]*data-name="(\w+)"', deck.read())
     planned = ["start"]
     for sections, first, last in re.findall(r"\| `--only (\S+)` \| (\d+)-(\d+)", README):
         part = slides[int(first) - 1 : int(last)]

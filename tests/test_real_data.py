@@ -38,6 +38,10 @@ BANDS = {
     "lpe8_alone": (60, 66),
     "lpe32_alone": (65, 71),
     "mlp_late": (75, 80),
+    "gcn_bare": (66, 70),
+    "mlp_mixed_1": (72, 76),
+    "mlp_mixed_8": (78, 82),
+    "mlp_mixed_256": (41, 47),
 }
 
 
@@ -85,7 +89,7 @@ def test_the_lecture_on_cora(lecture_on, capsys):
         {"finer borders"},
         {"hears more", "homophily"},
         {"more loud columns"},
-        {"mixing alone"},
+        {"mixing alone", "better weights"},
     ]
     assert found[-1] == {"homophily", "share of the gap", "caught up"}
 

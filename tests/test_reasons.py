@@ -21,12 +21,6 @@ def train(lab, *blocks, a=None):
     return lab.train("trial", "", demo.beside(*blocks), a, keep=True)
 
 
-def with_edges(lab, model, a):
-    """The trained networks, given another Â at test time."""
-    inputs = lab.task(lab.x, a).whole
-    return lab.record("late", "", [demo.predict(r.network, inputs).argmax(1) for r in model.runs])
-
-
 def strangers(lab):
     """Degrees stay, and homophily goes."""
     return demo.rewired(lab.a, 1, 0)
@@ -131,7 +125,7 @@ def test_raw_words_beside_smoothed_ones_do_no_harm_when_quiet(lab):
 
 def test_late_edges_and_label_propagation_need_the_real_neighbours(lab):
     mlp, _ = demo.train_baselines(lab)
-    assert with_edges(lab, mlp, demo.a_hat(strangers(lab))).against(mlp).worse
+    assert lab.record("late", "", mlp.given(demo.a_hat(strangers(lab)))).against(mlp).worse
     spread = demo.propagate_labels(demo.replace(lab.graph, a=strangers(lab)))
     assert not lab.record("spread", "", spread).learned
 
@@ -139,4 +133,10 @@ def test_late_edges_and_label_propagation_need_the_real_neighbours(lab):
 def test_a_few_labels_teach_the_gcn_better_weights_through_the_edges(lab):
     few = lab.on("few", demo.few_split(lab.graph, 5, 0))
     mlp, gcn = demo.train_baselines(few)
-    assert with_edges(few, gcn, None).against(mlp).better
+    assert few.record("bare", "", gcn.given(None)).against(mlp).better
+
+
+def test_only_real_edges_teach_better_weights(lab):
+    mlp, _ = demo.train_baselines(lab)
+    misled = train(lab, lab.x, a=demo.a_hat(strangers(lab)))
+    assert not lab.record("bare", "", misled.given(None)).against(mlp).better

@@ -126,6 +126,8 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("sgc", 1, {"x_sgc": 0.9}, {"own features"}),
         ("sgc", 2, {"mlp_late": 0.9}, {"mixing alone"}),
         ("sgc", 2, {}, set()),
+        ("sgc", 2, {"gcn_bare": 0.9}, {"better weights"}),
+        ("sgc", 2, {"gcn_bare": 0.45}, set()),
         ("few_labels", 0, {"gcn_5": 0.9, "gcn": TIED}, {"labels spread"}),
         ("few_labels", 0, {"gcn": TIED}, set()),
         ("rewire", 0, {"gcn": 0.9}, {"whom it hears"}),
@@ -197,6 +199,12 @@ def test_no_section_draws_a_lesson_where_nothing_was_learned(section, said):
     assert found and all(insight == {"nothing"} for insight in found)
 
 
+def test_slides_without_a_lesson_have_headlines_of_their_own(said):
+    keys = ["mlp", *(h.key + end for h in demo.LADDER for end in ("", "_alone"))]
+    found = [i.split(".")[0] for i in insights(said("ladder", dict.fromkeys(keys, LUCK)))]
+    assert len(set(found)) == 5 and "No lesson" in found[0]
+
+
 def test_each_split_is_judged_by_itself_and_counts_its_labels(said):
     accuracies = {"mlp": LUCK, "gcn": LUCK, "mlp/random": 0.6, "gcn/random": 0.9}
     text = said("baselines,robustness", accuracies)
@@ -226,10 +234,11 @@ def test_the_share_of_the_gap_runs_from_the_mlp_to_the_gcn(said):
     ("section", "accuracies", "wanted"),
     [
         ("baselines", {"mlp": 0, "gcn": 1}, [100]),
+        ("rewire", {"gcn": 1, "rewire25": 1, "rewire50": 0, "rewire100": 0}, [50, 100, 55, 31]),
         ("robustness", {"mlp": 0, "mlp/random": 1, "gcn": 1, "gcn/random": 1}, [0, 100, 100, 0]),
         ("recap", {"noise_alone": 0}, [100, 0, 60]),
         ("ego2", {"ego2_alone": 1}, [100, 33]),
-        ("few_labels", {"gcn_5": 0.8, "mlp_50": 0.8, "mlp_100": 0.9}, [5, 20, 50]),
+        ("few_labels", {"gcn_5": 0.8, "mlp_50": 0.8, "mlp_100": 0.9}, [50, 5, 50]),
     ],
 )
 def test_an_insight_quotes_the_right_numbers(section, accuracies, wanted, said):
@@ -265,7 +274,7 @@ def test_only_words_are_called_common(said):
     accuracies = {"zscored_words": 0.45, "muted_words": 0.45}
     text = said("recap", accuracies, changed(x=torch.eye(1500, 6)))
     assert claims(text)[2] == {"down", "loud ones muted", "common words"}
-    assert "features has 0.026." in prose(text)  # sqrt(1/1500)
+    assert "feature's is 0.026." in prose(text)  # sqrt(1/1500)
 
 
 def test_the_lead_shrinks_for_more_labels_only_if_there_are_more(said):

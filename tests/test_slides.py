@@ -47,7 +47,7 @@ def test_a_question_shows_first_and_its_answer_on_the_next_key(show, deck):
     page.keyboard.press("Enter")
     reload(page)
     question = visible(page)
-    assert "Up, down or no change?" in question and "MLP" in question
+    assert "Up, down or no change?" in question
     assert "Adding" not in question and "vs " not in question
     page.keyboard.press("Space")
     assert "Adding two-hop count" in visible(page) and "vs MLP" in visible(page)
@@ -147,7 +147,7 @@ def test_the_slides_say_what_the_terminal_does_with_bars_to_scale(show, made_up)
         "all('.score').map(s => [parseFloat(one('b', s).textContent),"
         "one('i', s).offsetWidth / one('.bar', s).offsetWidth])"
     )
-    assert len(bars) == 6 and all(abs(score - 100 * share) < 0.5 for score, share in bars)
+    assert len(bars) == 5 and all(abs(score - 100 * share) < 0.5 for score, share in bars)
 
 
 def test_a_gain_is_green_and_a_loss_is_red_and_each_has_its_word(show, made_up):
@@ -159,9 +159,39 @@ def test_a_gain_is_green_and_a_loss_is_red_and_each_has_its_word(show, made_up):
         assert np.argmax([int(n) for n in re.findall(r"\d+", colour)]) == channel
 
 
-def test_one_slide_has_the_running_forward_and_a_real_hat(show, deck):
-    code = show(deck).locator("pre").all_text_contents()
-    assert "Â H W" in code[0] and code[1] == demo.source_of(demo.GCN.forward) and "@" in code[1]
+def test_one_slide_has_the_running_forward(show, deck):
+    assert show(deck).locator("pre").text_content() == demo.source_of(demo.GCN.forward)
+
+
+def test_an_interval_is_drawn_to_scale_about_zero(show, made_up):
+    _, report = made_up("labels", {"mlp": 0.4, "labels": 0.7, "gcn": 0.8}, toy(0.03, 0.006, 200))
+    page = show(report["slides"])
+    drawn = page.evaluate(
+        """all('.axis').flatMap(axis => {
+          const whole = axis.getBoundingClientRect(), part = one('i', axis).getBoundingClientRect();
+          return [part.left, part.right].map(x => x - whole.left - whole.width / 2);
+        })"""
+    )
+    leads = {c["against"]: c for c in report["comparisons"] if c["key"] == "labels"}
+    true = np.array([leads[rival][end] for rival in ("mlp", "gcn") for end in ("low", "high")])
+    assert drawn == pytest.approx(true * drawn[1] / true[1], abs=1) and drawn[1] > 200
+
+
+def test_each_term_is_explained_once_where_it_first_appears(show, deck):
+    slides = show(deck).locator("section").all_text_contents()
+    terms = {"luck": "Luck is", "commonest": "Always guessing", "accuracy, in": "Accuracy is"}
+    for term, explanation in terms.items():
+        first = next(n for n, text in enumerate(slides) if term in text)
+        assert [n for n, text in enumerate(slides) if explanation in text] == [first]
+
+
+def test_a_clicker_steps_through_a_maps_views(show, deck):
+    page = show(deck)
+    go_to(page, ".map")
+    for name in page.locator(".views button").all_inner_texts():
+        assert page.inner_text(".views [aria-pressed=true]") == name
+        page.keyboard.press("PageDown")
+    assert page.locator(".here .map").count() == 0
 
 
 @pytest.mark.parametrize("device", [{}, PHONE, {"java_script_enabled": False}])
@@ -186,7 +216,7 @@ def test_names_stay_text(show, tmp_path, figures):
     )
     page = show(report["slides"])
     assert page.locator("#bad").count() == 0 and NASTY[0] in page.title()
-    assert all(name in page.text_content(".key") for name in NASTY)
+    assert all(name in page.locator(".key").first.text_content() for name in NASTY)
 
 
 def test_on_cora_nothing_overflows_and_the_back_row_can_read(show, real_data, tmp_path):
