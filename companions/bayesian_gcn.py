@@ -364,12 +364,12 @@ def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
 
 
 def drawn_figure(graph: Graph, drawn: Matrix, real: float) -> Figure:
-    where = graph.map
+    where = demo.map_of(graph)
     caption = f"{graph.name}: the same {len(where.nodes):,} papers in the same places, by topic."
     slide = demo.canvas(f"{real:.1%} of the drawn edges are real ones", caption)
     graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
     for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):
-        where._replace(a=a).paint(ax, graph.colours[graph.y], name, size=0.6)
+        where._replace(a=a).paint(ax, demo.class_colours(graph)[graph.y], name, size=0.6)
     return slide
 
 

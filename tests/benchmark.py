@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import types
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -102,6 +103,33 @@ def attention(graph):
     return seconds_for(lab.train_each, "GAT", "GAT", lambda seed: task, gat)
 
 
+START = "        h = x  # [nodes, features]\n"
+END = "        return self.last_layer(a @ h)  # [nodes, classes]\n"
+APPNP = """        z = h = self.last_layer(h)
+        for _ in range(10):
+            h = {} + 0.1 * z
+        return h
+"""
+EDITS = {  # each edit, and the version that it should keep up with
+    "0.9 * a @ h, against brackets": (
+        END,
+        APPNP.format("0.9 * a @ h"),
+        APPNP.format("0.9 * (a @ h)"),
+    ),
+    "self.dropout(x), against none": (START, "        h = self.dropout(x)\n", START),
+    "F.dropout(x), against none": (START, "        h = F.dropout(x, 0.6, self.training)\n", START),
+}
+
+
+def edited(old, new):
+    """Seconds for one MLP and one GCN, with a line of the lecture replaced."""
+    source = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
+    assert old in source
+    lecture = sys.modules["edited"] = types.ModuleType("edited")
+    exec(source.replace(old, new), vars(lecture))
+    return seconds_for(lecture.train_baselines, lecture.open_lab("cora", seeds=1))
+
+
 def hints_with_a_hub(nodes):
     """Seconds for each hint, where every node has a few random links and one to node 0."""
     senders = np.arange(nodes).repeat(3)
@@ -181,6 +209,10 @@ def main():
     bare, quick = medians([[on_a_terminal(*c)[0] for c in commands] for _ in range(ROUNDS)])
     print(f"--quick: {quick:.1f} s, importing PyG {bare:.1f} s: {quick / bare:.2f}x as long")
     print(f"GAT as your own model, once: {attention(cora):.0f} s")
+
+    for name, (old, *versions) in EDITS.items():
+        slow, fast = medians([[edited(old, new) for new in versions] for _ in range(ROUNDS)])
+        print(f"{name}: {slow:.2f} s, {slow / fast:.1f}x as long")
 
     large, _, megabytes = on_a_terminal("-c", TENFOLD)
     print(f"Ten Coras, once: {large:.0f} s, {large / seconds:.1f}x as long, {megabytes:.0f} MB")

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, fits_a_projector, scores, toy
+from helpers import PICTURES, ROOT, fits_a_projector, scores, toy
 
 import cora_demo_stepwise as demo
 
@@ -61,8 +61,8 @@ def test_smoke_run_redirected_under_cp1252(tmp_path):
     report = json.loads((tmp_path / "new/r.json").read_text())
     assert report["complete"] and all(len(test) == 2 for test in scores(report).values())
     assert r"\u56f3" in said and (tmp_path / report["slides"]).exists()
-    for figure in demo.FIGURES.split():
-        assert (tmp_path / "図" / f"{figure}.png").read_bytes().startswith(b"\x89PNG")
+    for name in PICTURES:
+        assert (tmp_path / "図" / name).read_bytes().startswith(b"\x89PNG")
     assert set(RELEASED) <= set(key_paths(report))
 
 
@@ -241,10 +241,18 @@ def test_mistakes_are_named_before_training(options, cause, tmp_path, monkeypatc
     assert (tmp_path / "kept.json").read_text() == "older"
 
 
-def test_section_names_ignore_case_spaces_order_and_repeats():
-    assert demo.choose_sections(["SGC, Ladder,", "lpe 32", "sgc"]) == ["ladder", "lpe32", "sgc"]
-    assert demo.choose_sections(None, optional=True) == list(demo.SECTIONS)
-    assert demo.choose_sections(None)[-1] == "summary"
+def test_section_names_keep_their_order_and_ignore_case_spaces_and_repeats():
+    chosen = demo.choose_sections(["SGC, Ladder,", "lpe 32", "sgc"])
+    assert chosen == [demo.sgc, demo.ladder, demo.lpe32]
+    assert demo.choose_sections(None, optional=True) == list(demo.SECTIONS.values())
+    assert demo.choose_sections(None)[-1] is demo.summary
+
+
+def test_a_read_only_picture_stays_and_the_lecture_goes_on(tmp_path, monkeypatch, capsys):
+    (tmp_path / "graph.png").write_text("mine")
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "graph.png")
+    assert demo.main([*SYNTHETIC, "--quick", "--only=overview", f"--out-dir={tmp_path}"]) == 2
+    assert (tmp_path / "graph.png").read_text() == "mine" and list(tmp_path.glob("*.html"))
 
 
 def test_list_names_every_section(capsys):

@@ -18,7 +18,7 @@ import cora_demo_stepwise as demo
 
 DATA = toy(0.03, 0.006, 200)
 GRAPH = checked(DATA)
-NODES = GRAPH.map.nodes
+NODES = demo.map_of(GRAPH).nodes
 CLIMB = {"mlp": 0.5, "degree": 0.45, "pagerank": 0.5, "lpe32": 0.8, "sgc": 0.9, "gcn": 0.9}
 
 
@@ -99,7 +99,7 @@ def test_the_graph_is_drawn_with_its_edges_and_named_classes(made_up, figures):
     for c, colour in enumerate(demo.CLASS_COLOURS[:3]):
         assert truth[colour] == np.flatnonzero(GRAPH.y == c).tolist()
         assert labelled[colour] == np.intersect1d(truth[colour], GRAPH.split.train).tolist()
-    node_at = {tuple(xy): node for xy, node in zip(GRAPH.map.xy.tolist(), NODES)}
+    node_at = {tuple(xy): node for xy, node in zip(demo.map_of(GRAPH).xy.tolist(), NODES)}
     ends = figure.axes[0].lines[0].get_xydata().reshape(-1, 3, 2)[:, :2].tolist()
     drawn = nx.Graph([node_at[tuple(end)] for end in pair] for pair in ends)
     assert nx.utils.edges_equal(drawn.edges, nx.Graph(DATA.edge_index.T.tolist()).edges)
@@ -109,7 +109,7 @@ def test_the_graph_is_drawn_with_its_edges_and_named_classes(made_up, figures):
 
 
 def dots_by_colour(ax):
-    node_at = {tuple(xy): node for xy, node in zip(GRAPH.map.xy.tolist(), NODES)}
+    node_at = {tuple(xy): node for xy, node in zip(demo.map_of(GRAPH).xy.tolist(), NODES)}
     lines = ax.lines[1:]  # the first is the edges
     return {
         line.get_color().upper(): [node_at[tuple(xy)] for xy in line.get_xydata().tolist()]

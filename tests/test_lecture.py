@@ -1,12 +1,23 @@
 """What the sections train and show."""
 
 import re
+from itertools import permutations
 
 import networkx as nx
 import numpy as np
 import pytest
 import torch
-from helpers import EVERYTHING, NO_PILOT, checked, edges_of, fits_a_projector, prose, scores, toy
+from helpers import (
+    EVERYTHING,
+    NO_PILOT,
+    PICTURES,
+    checked,
+    edges_of,
+    fits_a_projector,
+    prose,
+    scores,
+    toy,
+)
 
 import cora_demo_stepwise as demo
 
@@ -42,7 +53,7 @@ def test_every_section_has_its_header_narration_and_insight(tmp_path, capsys, fi
     assert all("\nNarration: " in section for section in sections[:-1])
     assert all("\nInsight: " in section for section in sections)
     assert sections[2].count("Insight:") == len(demo.LADDER)
-    assert fits_a_projector(said) and [name[:-4] for name in figures] == demo.FIGURES.split()
+    assert fits_a_projector(said) and list(figures) == PICTURES
     assert not re.search(r"\b(papers?|words?|topics?|citations?|cora|nan)\b", said, re.IGNORECASE)
     assert "h = a @ (h @ layer.w)" in said
 
@@ -79,6 +90,15 @@ def test_each_model_trains_once_and_alike_whichever_sections_run(tmp_path, monke
     for section in EVERYTHING[1:]:
         part = give(section)
         assert part and part.items() <= whole.items()
+
+
+def test_the_report_compares_every_pair_both_ways_whatever_was_said(made_up):
+    _, report = made_up("labels", {"labels": 0.9, "mlp": 0.4}, toy(size=100))
+    found = {(c["key"], c["against"]): c for c in report["comparisons"]}
+    assert set(found) == set(permutations(["mlp", "gcn", "labels", "guess"], 2))
+    forth, back = found["labels", "mlp"], found["mlp", "labels"]
+    assert (forth["verdict"], back["verdict"]) == ("better", "worse")
+    assert (back["delta"], back["low"]) == (-forth["delta"], -forth["high"])
 
 
 def test_a_seeds_result_does_not_depend_on_the_other_seeds(trained):
@@ -179,7 +199,7 @@ def test_a_hint_of_16_columns_is_used_whole(trained):
 @pytest.mark.parametrize(
     ("hint", "cause"),
     [
-        (demo.Hint("sgc", "mine", demo.degree, "a count"), "'sgc' is already in use"),
+        (demo.Hint("nan", "mine", lambda g: np.full(len(g), np.nan), "a gap"), "'nan' must give"),
         (demo.Hint("short", "mine", lambda g: np.ones(7), "a count"), "each node a number"),
     ],
 )

@@ -1,5 +1,7 @@
 """The model and its loop against PyG, and a course's edits of them against dense PyTorch."""
 
+# ruff: noqa: E501  (a case is a row)
+
 import re
 import sys
 import types
@@ -99,12 +101,15 @@ def test_training_equals_the_textbook_loop(edges, layers, balanced):
 START = "        h = x  # [nodes, features]\n"
 LAYER = "            h = a @ (h @ layer.w) + layer.b  # [nodes, width]\n"
 PARTS = "        self.activation = ACTIVATION()\n"
-LOOP = "here, and `break`\n"
+LOOP = "        # (predict(model, task.whole).argmax(axis=1) == y)[task.split.val].mean()\n"
+END = "        return self.last_layer(a @ h)  # [nodes, classes]\n"
 OPTIMIZER = "    optimizer = make_optimizer(model.parameters(), settings)\n"
 STEP = "        optimizer.step()\n"
 A_HAT = "    return (scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"
 EDITS = {
-    "dropout on the input": {START: "        h = self.dropout(x)\n"},
+    "a factor before a": {
+        END: "        return self.last_layer(0.9 * a @ h + a / 2 @ h + a * 3 @ h)\n"
+    },
     "torch's dropout on the input": {START: "        h = F.dropout(x, 0.5, self.training)\n"},
     "BatchNorm": {
         PARTS: PARTS + "        self.norm = nn.BatchNorm1d(settings.width)\n",
@@ -124,12 +129,7 @@ EDITS = {
         + "    plan = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.05, 12)\n",
         STEP: STEP + "        plan.step()\n",
     },
-    "early stopping": {
-        LOOP: LOOP
-        + "        right = predict(model, task.whole).argmax(axis=1) == graph.y\n"
-        + "        if right[task.split.val].mean() > 0.3:\n"
-        + "            break\n"
-    },
+    "early stopping": {LOOP: f"        if {LOOP.strip()[2:]} > 0.3:\n            break\n"},
     "mean aggregation": {
         A_HAT: "    return (scale @ scale @ (a + identity(a.shape[0]))).tocsr()\n"
     },
@@ -183,14 +183,69 @@ def test_the_worked_example_follows_mean_aggregation(edited, tmp_path, capsys):
     edited(EDITS["mean aggregation"]).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2)
     said = capsys.readouterr().out
     (degree,) = re.findall(r"itself +(\d+)", said)
-    weights = re.findall(r"^  (?:itself|node \d+) +\d+ +(\S+)", said, re.MULTILINE)
+    weights = re.findall(r"^  (?:itself|node \d+) +\d+ +(0\.\d\d)", said, re.MULTILINE)
     assert set(weights) == {f"{1 / (int(degree) + 1):.2f}"} and "sqrt" not in said
 
 
-def test_a_change_to_x_in_place_is_refused(edited, tmp_path):
-    lecture = edited({START: "        h = x.mul_(2)\n"})
+@pytest.mark.parametrize("change", ["x.mul_(2)", "(2 * x).add_(1)", "self.dropout(x).add_(1)"])
+def test_a_change_to_x_in_place_is_refused(change, edited, tmp_path):
+    lecture = edited({START: f"        h = {change} if self.training else x\n"})
     with pytest.raises(ValueError, match="in place"):
         lecture.run_lecture(data_with(0.05), "baselines", 1, tmp_path, epochs=2)
+
+
+CLAIMS = {"layer": "H W + b", "size": "layers of width", "weights": "sqrt((d_u + 1)"}
+CLAIMS |= {"no direction": "no direction", "mends": "mends both", "z": "Each is z-scored"}
+CONV = "        self.convs = nn.ModuleList(pyg.nn.GCNConv(*shape) for shape in pairwise(widths))\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "dropped"),
+    [
+        ({}, set()),
+        ({START: "        h = self.dropout(x)\n"}, set()),
+        (EDITS["a skip connection"], {"layer", "size"}),
+        ({"h = self.activation(h)": "h = h.tanh()"}, {"layer", "size"}),
+        ({" + layer.b  #": "  #"}, {"layer", "size"}),
+        ({PARTS: PARTS + CONV, LAYER: "            h = self.convs[0](h, edge_index_of(a))\n"}, {"layer", "size"}),
+        ({A_HAT: "    return (scale @ a @ scale).tocsr()\n"}, {"weights", "mends"}),
+        ({A_HAT: "    return sp.triu(scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"}, {"weights"}),
+        ({"    a = a + a.T\n": ""}, {"no direction", "weights"}),
+        ({"        return zscore(values)\n": "        return values\n"}, {"z"}),
+    ],
+    ids=["none", "dropout", "skip", "tanh", "no bias", "GCNConv", "no loops", "triu", "one way", "raw"],
+)  # fmt: skip
+def test_no_slide_describes_a_model_that_is_not_running(edit, dropped, edited, tmp_path, capsys):
+    only = "overview,baselines,ego2"
+    edited(edit).run_lecture(data_with(0.05), only, 1, tmp_path, epochs=2, **NO_PILOT)
+    said = prose(capsys.readouterr().out)
+    assert {claim for claim, words in CLAIMS.items() if words not in said} == dropped
+
+
+def test_the_epochs_that_are_named_are_those_that_ran(edited, tmp_path, capsys):
+    lecture = edited({LOOP: "        if epoch == 24:\n            break\n"})
+    lecture.run_lecture(toy(), "baselines,epochs", 2, tmp_path, **NO_PILOT)
+    named = re.findall(r"(\d+) epochs?|epoch (\d+)", prose(capsys.readouterr().out))
+    assert max(int(a or b) for a, b in named) == 24
+
+
+@pytest.mark.parametrize("dense_up_to", [0, 1e6])
+def test_dropout_on_the_input_leaves_a_matrix_whose_products_are_right(dense_up_to):
+    x = demo.tensor(sp.random(300, 200, 0.05, dtype=np.float32, random_state=0), dense_up_to)
+    dropped = demo.Dropout(0.5)(x)
+    w = torch.randn(200, 4, requires_grad=True)
+    plain = dropped.detach().to_dense()
+    torch.testing.assert_close(dropped @ w, plain @ w)
+    gradients = [torch.autograd.grad((m @ w).square().sum(), w) for m in (dropped, plain)]
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-3)
+    assert (plain > 0).sum() == pytest.approx(1500, rel=0.1)
+
+
+@pytest.mark.parametrize("form", [demo.tensor, lambda m: torch.tensor(m.toarray())])
+def test_edge_index_is_where_a_is_not_zero(form):
+    mix = demo.a_hat(checked(toy()).a)
+    found = demo.edge_index_of(form(mix)).T.tolist()
+    assert sorted(found) == np.argwhere(mix.toarray()).tolist()
 
 
 def test_a_large_x_stays_sparse_and_takes_dropout():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
-from helpers import EVERYTHING, checked, fits_a_projector, prose, toy
+from helpers import EVERYTHING, PICTURES, checked, fits_a_projector, prose, toy
 from torch_geometric.data import HeteroData
 from torch_geometric.datasets import KarateClub
 
@@ -84,7 +84,7 @@ ODD = {
 def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(demo, "Narrator", lambda *args, real=demo.Narrator: real(*args[:2], 20))
     report = demo.run_lecture(ODD[name], EVERYTHING, 1, tmp_path, epochs=3)
-    assert len(list(tmp_path.iterdir())) == len(demo.FIGURES.split()) + 1
+    assert len(list(tmp_path.iterdir())) == len(PICTURES) + 1
     said = capsys.readouterr().out
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert "nan" not in said.split() and fits_a_projector(said)

@@ -37,6 +37,17 @@ def test_a_model_gets_its_result_and_verdicts_whatever_only_says(tmp_path, capsy
         assert f"{name} does better than the MLP" in said
 
 
+@pytest.mark.parametrize("name", ["gcn", "GCN", "labels"])
+def test_a_name_in_use_takes_nobodys_result(name, tmp_path, capsys):
+    def give(**models):
+        return scores(demo.run_lecture(toy(), "labels", 1, tmp_path, models=models, epochs=5))
+
+    wanted = give(mine=MODELS["GraphSAGE"])
+    wanted[f"your {name}", "standard"] = wanted.pop(("mine", "standard"))
+    assert give(**{name: MODELS["GraphSAGE"]}) == wanted
+    assert "name is in use" in capsys.readouterr().out
+
+
 def test_it_stands_on_the_scoreboard_and_the_chart(tmp_path, capsys, figures):
     demo.run_lecture(toy(), "summary", 1, tmp_path, models=MODELS, epochs=2)
     assert "\n  GraphSAGE " in capsys.readouterr().out.split("== summary")[1]
@@ -121,9 +132,7 @@ SHARED = GraphSAGE(6, 4, 2, 3)
 @pytest.mark.parametrize(
     ("models", "cause"),
     [
-        ({"gcn": MODELS["GraphSAGE"]}, "'gcn' is already in use"),
-        ({"GCN": MODELS["GraphSAGE"]}, "'GCN' is already in use"),
-        ({"labels": MODELS["GraphSAGE"]}, "'labels' is already in use"),
+        ({7: MODELS["GraphSAGE"]}, "name must be text"),
         ({"wide": lambda f, c: GraphSAGE(f, 64, 2)}, r"wrong shape: \[120, 64\].* \[120, 3\]"),
         ({"m": spoiled(forward=lambda self, data: data)}, r"TypeError.*forward\(x, edge_index\)"),
         ({"m": spoiled(__init__=lambda self, hidden: None)}, r"TypeError.*\(features, classes\)"),

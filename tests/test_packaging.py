@@ -68,7 +68,8 @@ def test_the_companions_use_only_the_declared_names():
                 used |= {name.name for name in node.names}
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "demo":
                 used.add(node.attr)
-    assert set(demo.__all__) == used | {"run_lecture", "main", "Hint", "LADDER"}
+    manual = set(re.findall(r"\w+", (ROOT / "README.md").read_text(encoding="utf-8")))
+    assert used <= set(demo.__all__) <= used | manual
 
 
 def test_python_3_9_is_told_the_version_before_any_import():

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 import torch_geometric.datasets
 from helpers import ROOT, checked, python_examples, scores, toy
 from torch_geometric.io import read_planetoid_data
@@ -12,7 +13,17 @@ from torch_geometric.io import read_planetoid_data
 import cora_demo_stepwise as demo
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-STOCK, NEW_RUNG, OWN_MODEL, TEXAS, FROM_CSV = python_examples(README)
+
+
+def example(words):
+    return next(code for code in python_examples(README) if words in code)
+
+
+STOCK = example("def accuracy")
+NEW_RUNG = example("LADDER.insert")
+OWN_MODEL = example("GAT(")
+TEXAS = example("WebKB")
+FROM_CSV = example("nodes.csv")
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +62,47 @@ def test_the_example_of_your_own_model(brief, monkeypatch, real_data, capsys):
     monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
     exec(OWN_MODEL, {})
     assert re.search(r"\n  GAT +#.*\n +vs MLP: .*\n +vs GCN: ", capsys.readouterr().out)
+
+
+def test_a_section_of_your_own_stands_between_two_of_ours(brief, monkeypatch, real_data, tmp_path):
+    monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
+    exec(example("title="), {})
+    (deck,) = (path.read_text(encoding="utf-8") for path in tmp_path.glob("*.html"))
+    sections = dict.fromkeys(re.findall(r'data-name="(\w+)"', deck))
+    assert list(sections) == ["start", "baselines", "few_words", "sgc"]
+    assert "CS 101" in deck.split("</section>")[0] and "Keeping 100 words costs" in deck
+
+
+def test_the_trained_gcn_gives_the_reported_score(monkeypatch, real_data, figures, capsys):
+    monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
+    monkeypatch.setattr(demo, "open_lab", partial(demo.open_lab, seeds=1, epochs=15))
+    exec(example("open_lab"), made := {})
+    report = demo.run_lecture("cora", "labels", 1, epochs=15)
+    assert float(capsys.readouterr().out.split()[0]) == scores(report)["gcn", "standard"][0]
+    run = made["run"]
+    again = run.network.last_layer(torch.tensor(run.hidden)).softmax(dim=1)
+    np.testing.assert_allclose(again.detach(), run.beliefs, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [("my_a_hat", " + np.eye(12)", ""), ("my_layer", " + b", ""), ("my_vectors", "1:4", "0:3")],
+)
+def test_an_exercises_check_passes_its_answer_and_fails_a_wrong_one(name, right, wrong):
+    (check,) = re.findall(rf"`(assert [^`]*{name}[^`]*)`", README)
+    (answer,) = re.findall(rf"Answer</summary>\s*`([^`]*{name}[^`]*)`", README)
+    exec("\n".join([example("TOY_A"), answer, check]), {})
+    with pytest.raises(AssertionError):
+        exec("\n".join([example("TOY_A"), answer.replace(right, wrong), check]), {})
+
+
+def test_its_transcript_has_the_form_of_the_real_one(made_up):
+    def form(text):
+        return re.sub(r"[-+]?[\d#.,]+", "", text).split()
+
+    said, _ = made_up("baselines", {"gcn": 0.9}, toy(size=200))
+    for line in re.search(r"```text\n(.*?)```", README, re.S)[1].splitlines():
+        assert form(line) in map(form, said.splitlines())
 
 
 def test_the_example_on_texas(real_graph, monkeypatch, tmp_path, capsys):

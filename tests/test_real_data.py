@@ -69,7 +69,7 @@ def test_structure_and_spectrum(name, lecture_on, real_data, mirror):
 
 
 def test_the_lecture_on_cora(lecture_on, capsys):
-    report = lecture_on("Cora", [*demo.choose_sections(None), "ego2", "labels"], seeds=3)
+    report = lecture_on("Cora", [*demo.MAIN, "ego2", "labels", "summary"], seeds=3)
     for key, (low, high) in BANDS.items():
         assert low <= 100 * np.mean(scores(report)[key, "standard"]) <= high, key
     assert report["structure"]["homophily_by_chance"] == pytest.approx(0.170, abs=5e-4)

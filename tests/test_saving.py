@@ -73,12 +73,12 @@ def test_a_file_whose_earlier_version_cannot_be_kept_stays(tmp_path, monkeypatch
 
 
 def test_a_smoke_runs_chart_says_so_and_the_real_one_is_kept(run, monkeypatch):
-    def draw(figure, canvas=demo.FigureCanvasAgg):
-        marked.append(any("smoke run" in text.get_text() for text in figure.texts))
-        return canvas(figure)
+    def draw(canvas, *args, print_png=demo.FigureCanvasAgg.print_png, **more):
+        marked.append(any("smoke run" in text.get_text() for text in canvas.figure.texts))
+        return print_png(canvas, *args, **more)
 
     marked = []
-    monkeypatch.setattr(demo, "FigureCanvasAgg", draw)
+    monkeypatch.setattr(demo.FigureCanvasAgg, "print_png", draw)
     run("--only=summary")
     real = files()["accuracy_summary.png"]
     run("--only=summary", "--quick")

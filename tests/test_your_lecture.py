@@ -1,0 +1,86 @@
+"""A course's title, order and sections, and any ladder."""
+
+import re
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import NO_PILOT, checked, insights, prose, scores, toy
+
+import cora_demo_stepwise as demo
+
+DATA = toy(0.03, 0.006, 200)
+DEGREE, CLUSTERING, _, _, LPE8 = (
+    h for h in demo.LADDER if h.key in "degree clustering kcore pagerank lpe8"
+)
+GROUPS = demo.Hint("groups", "groups", lambda g: np.eye(9)[np.arange(len(g)) % 9], "it", "position")
+WIDE = GROUPS._replace(key="wide", label="wide", kind="statistic")
+
+
+def slides(report):
+    return Path(report["slides"]).read_text(encoding="utf-8").split("<section")[1:]
+
+
+def test_the_title_is_on_the_cover_as_text(tmp_path, figures, capsys):
+    options = ["--dataset=synthetic", "--only=overview", f"--out-dir={tmp_path}"]
+    assert demo.main([*options, "--title", "R&D <b>101"]) == 0
+    (deck,) = tmp_path.iterdir()
+    assert "R&amp;D &lt;b&gt;101" in slides({"slides": deck})[0]
+    assert "R&D <b>101" in capsys.readouterr().out
+
+
+def test_sections_come_in_the_order_given_and_yours_needs_no_docstring_or_slide(made_up):
+    def mine(lab, say, t):
+        say.text("Hello")
+
+    _, *rest = slides(made_up(["labels", mine, "ego2"], {}, DATA)[1])
+    assert [re.search(r'data-name="(\w+)"', s)[1] for s in rest] == ["labels", "mine", "ego2"]
+    assert ["Hello" in slide for slide in rest] == [False, True, False]
+
+
+@pytest.mark.parametrize("section", [3, None, lambda lab: None])
+def test_what_is_no_section_is_refused_before_a_word_is_said(section, tmp_path, capsys):
+    with pytest.raises(ValueError, match=r"function of \(lab, say, t\)"):
+        demo.run_lecture(toy(), ["overview", section], out_dir=tmp_path)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("ladder", "noise", "statistic", "position"),
+    [
+        ([LPE8, CLUSTERING, DEGREE], 2, "clustering", "LPE 32"),
+        ([DEGREE, GROUPS, LPE8], 1, "degree", "groups, LPE 32"),
+        ([WIDE, DEGREE], 10, "wide", None),
+        ([LPE8], None, None, "LPE 32"),
+        ([DEGREE, LPE8._replace(label="LPE 64", columns=64)], 1, "degree", "LPE 64"),
+        ([], None, None, None),
+    ],
+    ids=["LPE first", "another position", "no LPE", "LPE only", "64 columns", "empty"],
+)
+def test_any_ladder(ladder, noise, statistic, position, tmp_path, capsys, figures):
+    def found(pattern):
+        return (re.findall(pattern, said) or [None])[0]
+
+    demo.LADDER[:] = ladder
+    report = demo.run_lecture(toy(), None, 1, tmp_path, epochs=15, **NO_PILOT)
+    said = prose(capsys.readouterr().out)
+    assert found(r"(\d+) columns? of noise") == (noise and str(noise))
+    assert found(r"statistics such as (\w+)") == statistic
+    assert found(r"Adding position \((.*?)\)") == position
+    assert (("lpe32", "standard") in scores(report)) == (LPE8 in ladder)
+
+
+def test_with_lpe_first_the_statistics_are_still_judged_without_it(made_up):
+    demo.LADDER[:] = [LPE8, DEGREE]
+    said, _ = made_up("summary", {"lpe8": 0.9, "degree": 0.9, "lpe32": 0.9, "x+degree": 0.45}, DATA)
+    assert re.search("degree costs .* to those gains", insights(said)[0])
+
+
+def test_64_columns_are_64_eigenvectors():
+    graph = checked(toy())
+    assert graph.columns(LPE8).shape[1] == 8
+    laplacian = nx.normalized_laplacian_matrix(graph.network).toarray()
+    last = np.linalg.eigh(laplacian)[1][:, 64]
+    columns = graph.columns(LPE8._replace(columns=64))
+    assert columns.shape[1] == 64 and abs(np.corrcoef(columns[:, -1], last)[0, 1]) > 0.999
