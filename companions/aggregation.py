@@ -21,17 +21,21 @@ from torch_geometric.nn import MessagePassing
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import WORTH_CLAIMING, verdict
-from companions.common.drawing import draw
+from companions.common.claims import WORTH_CLAIMING, cited, verdict
 from companions.common.gin import GINLayer
 from companions.common.learning import descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Graph, Lab, Result, Settings
+from cora_demo_stepwise import PALETTE, Graph, Lab, Result, Settings, Sketch
 
 PAPER = (
     "Xu et al. (2019): a sum tells apart neighbourhoods that a mean cannot. Their graph "
     "isomorphism network (GIN) meets the graph convolutional network (GCN)."
 )
+
+READING = [
+    "Xu, Hu, Leskovec and Jegelka, How powerful are graph neural networks? (2019)",
+    "Kipf and Welling, Semi-supervised classification with graph convolutional networks (2017)",
+]
 
 # ==== Ways to combine neighbours ==================================================================
 
@@ -88,13 +92,28 @@ def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> s
         lab = Lab(graph, replace(settings, seed=seed, seeds=1, weight_decay=choice[1]))
         return lab.train(key, name, words[choice[0]], a, build=build)
 
-    first = {choice: attempt(choice, 0).score("val") for choice in CHOICES}
+    first = {choice: attempt(choice, settings.seed).score("val") for choice in CHOICES}
     close = [choice for choice in CHOICES if first[choice] >= max(first.values()) - CLOSE]
-    best = max(close, key=lambda choice: first[choice] + attempt(choice, 1).score("val"))
-    runs = [attempt(best, seed).runs[0] for seed in range(settings.seeds)]
-    study.keep_trained(replace(attempt(best, 0), runs=runs))
+    best = max(close, key=lambda one: first[one] + attempt(one, settings.seed + 1).score("val"))
+    runs = [attempt(best, settings.seed + n).runs[0] for n in range(settings.seeds)]
+    study.keep_trained(replace(attempt(best, settings.seed), runs=runs))
     study.results[key]["choice"] = best
     return key
+
+
+RED = 4  # the label is whether a node hears at least so many red nodes
+
+
+def counting_graph(nodes: int = 1500) -> Graph:
+    """Random edges, six a node, and half of the nodes red. A node counts itself too."""
+    rng = np.random.default_rng(0)
+    a = demo.adjacency(rng.integers(nodes, size=(2, 3 * nodes)), nodes)
+    red = rng.integers(2, size=nodes)
+    y = (with_loops(a) @ red >= RED).astype(np.int64)
+    split = demo.Split(*np.split(np.arange(nodes), [nodes // 3, nodes // 3]))
+    return Graph(
+        "counting", sp.csr_array(np.eye(2, dtype=np.float32)[red]), a, y, split, ["no", "yes"]
+    )
 
 
 # ==== A recurrent network is message passing ======================================================
@@ -171,48 +190,123 @@ def gap_to_torch_rnn(model: PathRNN, tokens: Tensor) -> float:
 # ==== The lecture =================================================================================
 
 
+FORMULAS = {
+    "symmetric": "{1}/{√{d_u d_v}}",
+    "row": "{1}/{d_u}",
+    "column": "{1}/{d_v}",
+    "none": "1",
+}
+
+
+def star(leaves: int, title: str, centre: float, weight: str = "") -> Sketch:
+    """A hub that shows what it hears, among leaves that say 1."""
+    angles = np.pi / 2 + 2 * np.pi * (np.arange(leaves) + 0.5) / leaves
+    places = [(0, 0), *(1.6 * np.c_[np.cos(angles), np.sin(angles)])]
+    edges = nx.star_graph(leaves).edges
+    notes = dict.fromkeys(edges, weight) if weight else {}
+    return Sketch(title, edges, places, [centre] + [1] * leaves, notes=notes, scale=4)
+
+
+def hub_by_hand(study: Study) -> None:
+    say = study.say
+    a = nx.to_scipy_sparse_array(nx.star_graph(3), dtype=float)
+    sketches = []
+    for name in POWERS:
+        own, leaf, *_ = weights = weighted(a, name).toarray()[0]
+        title = f"{own:.3g} + 3 × {leaf:.3g}"
+        sketches.append(star(3, title, weights.sum(), f"{leaf:.2g}"))
+    say.slide("Four ways to weigh a neighbour")
+    say.narration("A hub and its three leaves all say 1. The hub sums itself and them, by weight.")
+    say.draw(*sketches)
+    say.formula(*(f"{NAMES.get(name, name)}: {formula}" for name, formula in FORMULAS.items()))
+    say.text("That is how node u weighs node v, with d = degree + 1. Row weights give a mean.")
+    *normalized, plain = (sketch.values[0] for sketch in sketches)
+    say.idea(f"Normalized, the hub hears {max(normalized):g} at most; by a plain sum, {plain:g}")
+
+
 def normalizations(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
     say.section("weights", "Four ways to weigh a neighbour")
-    say.slide("Four ways to weigh a neighbour")
-    say.narration("With d = degree + 1, node u weighs its neighbour v by:")
-    say.fact("symmetric", "1 / sqrt(d_u d_v)")
-    say.fact("row", "1 / d_u, which is a mean")
-    say.fact("column", "1 / d_v")
-    say.fact("plain sum", "1")
-    say.text(
-        f"On {graph.name}, each gets width {settings.width} and the same choices: raw words with a "
-        "weak or a strong weight decay, or words scaled to sum to 1. Validation decides."
+    hub_by_hand(study)
+    say.slide(f"On {graph.name}, with {depths[0]} layers of width {settings.width}")
+    say.narration("Validation picks each one's weight decay, and whether words are scaled.")
+    shallow = replace(settings, layers=depths[0])
+    study.show(fair_trial(study, graph, "mlp", shallow))
+    say.ask("Will any of the four stand out?")
+    symmetric, *others = [fair_trial(study, graph, method, shallow) for method in POWERS]
+    study.show(symmetric, f"mlp_{depths[0]}")
+    for key in others:
+        study.show(key, symmetric)
+    summed = study.lead(f"none_{depths[0]}", symmetric)
+    say.insight(f"Leaving the weights out {summed.effect}")
+
+    say.slide("With more layers")
+    loud = loudness(graph.a, "none", depths[-1])
+    calm = loudness(graph.a, "symmetric", depths[-1])
+    say.narration(
+        f"If all nodes say 1, then after {depths[-1]} plain sums a typical one hears "
+        f"{np.median(loud):,.0f}, and a hub {loud.max():,.0f}. With symmetric weights, none hears "
+        f"over {calm.max():.1f}."
     )
+    say.ask("What does that do to the test accuracy?")
+    rows = [["layers", *(NAMES.get(method, method) for method in POWERS)]]
     for depth in depths:
-        say.slide(f"With {depth} layers")
-        say.ask("Will any of the four stand out?")
-        deep = replace(settings, layers=depth)
-        methods = [*POWERS, "mlp"] if depth == depths[0] else POWERS
-        symmetric, *others = [fair_trial(study, graph, method, deep) for method in methods]
-        study.show(symmetric)
-        for key in others:
-            study.show(key, symmetric)
-        summed = study.lead(f"none_{depth}", symmetric)
-        loud = loudness(graph.a, "none", depth)
-        calm = loudness(graph.a, "symmetric", depth)
-        finding = f"At {depth} layers, leaving the weights out {summed.effect}"
-        study.conclude(
-            finding, "A plain sum grows with every layer, and most at hubs", summed.worse
+        for method in POWERS:
+            if f"{method}_{depth}" not in study.results:
+                fair_trial(study, graph, method, replace(settings, layers=depth))
+            if method != "symmetric":
+                study.lead(f"{method}_{depth}", f"symmetric_{depth}")
+        rows.append([f"{depth}", *(study.cell(f"{method}_{depth}") for method in POWERS)])
+    say.table(rows)
+    summed = study.lead(f"none_{depths[-1]}", f"symmetric_{depths[-1]}")
+    finding = f"At {depths[-1]} layers, leaving the weights out {summed.effect}"
+    study.conclude(finding, "A plain sum grows with every layer, and most at hubs", summed.worse)
+
+
+def counting(study: Study, settings: Settings) -> None:
+    say = study.say
+    say.section("counting", "A sum can count, and a mean cannot")
+    study.facts["star_centres"] = heard = star_centres()
+    say.slide("Every node says 1. What does the centre hear?")
+    say.draw(*(star(n, f"by {way}", c) for way in heard for n, c in zip((2, 4), heard[way])))
+    say.narration("So GIN sums over a node's neighbours u, and gives that to a small MLP:")
+    say.formula("h_v ← MLP((1 + ε) h_v + Σ_u h_u)")
+    say.idea("A sum tells two neighbours from four, and a mean does not")
+    say.reason("One learned number lets a node tell its own voice from the others.")
+
+    graph = counting_graph()
+    lab = Lab(graph, replace(settings, layers=1, dropout=0, weight_decay=0, learning_rate=0.05))
+    say.slide("A task that needs counting")
+    say.narration(
+        f"On a generated graph, half of the nodes are red. Are {RED} or more red, among a node and "
+        "its neighbours? One GIN layer gets each kind of weights."
+    )
+    names = {"row": "GIN, by mean", "symmetric": "GIN, symmetric", "none": "GIN, by sum"}
+    for way, name in names.items():
+        build = partial(GIN, settings=lab.settings)
+        study.keep_trained(
+            lab.train(f"count_{way}", name, graph.x, weighted(graph.a, way), build=build)
         )
+    study.keep_trained(lab.train("count_linear", "linear, by sum", graph.x, with_loops(graph.a)))
+    lead = study.claim("count_none", "count_row")
+    study.show("count_row")
+    say.ask("Does the sum do better, as Xu et al. claim?")
+    study.show("count_symmetric", "count_row")
+    study.show("count_none", "count_row")
+    study.show("count_linear", "count_none")
+    say.insight(f"The claim that a sum counts better {verdict(lead)}")
+    if lead.better and study.lead("count_linear", "count_row").better:
         say.reason(
-            f"If all nodes say 1, a typical one sums up {np.median(loud):,.0f}, and a hub "
-            f"{loud.max():,.0f}. With symmetric weights none hears over {calm.max():.1f}."
+            "It is the sum that counts, and not GIN's MLP: a linear layer beats the mean too."
         )
 
 
 def gin(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
     say = study.say
-    say.section("gin", "A sum can count, and a mean cannot")
-    study.facts["star_centres"] = heard = star_centres()
-    say.figure("aggregation_stars.png", stars_figure(heard))
-    say.slide("GIN is built on that sum")
-    say.narration("It has a small network in each layer, and gets the same choices as the GCN.")
+    say.section("gin", "GIN on a citation graph")
+    say.slide(f"Does counting help on {graph.name}?")
+    say.narration("GIN gets the same choices as the GCN, which has symmetric weights.")
+    study.show(f"symmetric_{depths[0]}")
     say.ask("Does the more expressive model win?")
     rows = [["layers", "GCN", "GIN", "GIN's lead"]]
     for depth in depths:
@@ -224,8 +318,8 @@ def gin(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -
     shallow = study.lead(f"gin_{depths[0]}", f"symmetric_{depths[0]}")
     beyond_sum = study.lead(f"gin_{depths[0]}", f"none_{depths[0]}")
     study.conclude(
-        f"The claim that counting helps to name a topic {verdict(shallow)}",
-        "GIN pays the price of a plain sum, and wins none of it back",
+        f"With {depths[0]} layers, GIN {shallow.versus('the GCN')}",
+        "Here GIN pays the price of a plain sum, and wins none of it back",
         shallow.worse and beyond_sum.high < WORTH_CLAIMING,
     )
     deepest = study.mean(f"gin_{depths[-1]}", "train")
@@ -239,14 +333,55 @@ def star_centres() -> dict[str, list[float]]:
     return {way: [float(loudness(a, how, 1)[0]) for a in stars] for way, how in ways.items()}
 
 
+def path_by_hand(study: Study) -> None:
+    say = study.say
+    tokens = "BcA"
+    edges = [(n + 1, n) for n in range(len(tokens))]
+    places = [(1.4 * n, 0) for n in range(len(tokens) + 1)]
+    sketches = []
+    for done in range(len(tokens) + 1):
+        labels = [tokens[:done], *tokens[done:], *[""] * done]
+        values = [-1, *(bool(label) for label in labels[1:])]
+        sketches.append(Sketch(f"Round {done}", edges, places, values, labels, arrows=True))
+    say.slide("A recurrent network (RNN) as a graph")
+    say.narration("In each round, every token x moves one hop towards the master, on the left.")
+    say.draw(*sketches[:2])
+    say.draw(*sketches[2:])
+    say.formula("the master's state: s ← tanh(W x + U s + b)")
+    say.idea("An RNN is message passing on a path")
+    say.reason("The master hears one token a round, so it hears their order.")
+
+
+def answer(study: Study, depth: int) -> None:
+    """Normalizations hardly differ if each interval lies within the plain sum's loss."""
+    summed = study.lead(f"none_{depth}", f"symmetric_{depth}")
+    others = {way: study.lead(f"{way}_{depth}", f"symmetric_{depth}") for way in ("row", "column")}
+    alike = all(max(-lead.low, lead.high) < -summed.delta for lead in others.values())
+    finding = f"Leaving the weights out {summed.effect}"
+    if summed.worse and alike:
+        finding = "Normalizing matters, and which normalization hardly does"
+    leads = {
+        "A plain sum": summed,
+        "Row weights": others["row"],
+        "Column weights": others["column"],
+    }
+    reasons = [f"{name} against symmetric: {cited(lead)}." for name, lead in leads.items()]
+    counted = study.lead("count_none", "count_row")
+    reasons += [
+        f"Where the task is to count, a sum against a mean: {cited(counted)}.",
+        f"Where it is to tell an order, a path against a sum: {cited(study.lead('path', 'bag'))}.",
+    ]
+    study.answer(finding, reasons, READING)
+
+
 def recurrence(study: Study, settings: Settings) -> None:
     say = study.say
     tokens, y = sequences(1000)
     say.section("rnn", "A recurrent network is message passing on a path")
-    say.slide("Message passing on a path")
+    path_by_hand(study)
+    say.slide("A task that needs the order")
     say.narration(
-        f"Generated sequences of {LENGTH} symbols hold one A and one B. Which comes first? On a "
-        "path, tokens move one step a round towards a master node, which applies one shared cell. "
+        f"Generated sequences of {LENGTH} symbols hold one A and one B. Which comes first? "
         "500 sequences train, and 500 others test."
     )
     say.ask("What will a sum of all the tokens score?")
@@ -259,8 +394,8 @@ def recurrence(study: Study, settings: Settings) -> None:
 
     for key, network in networks.items():
         correct = []
-        for seed in demo.progress(labels[key], range(settings.seeds)):
-            with demo.seeded(seed):
+        for seed in demo.progress(labels[key], settings.seed + np.arange(settings.seeds)):
+            with demo.seeded(int(seed)):
                 model = network()
                 descend(model, partial(loss, model), [tokens[:, :500]], settings)
             correct.append(model(tokens[:, 500:]).argmax(dim=1).numpy() == y[500:])
@@ -276,17 +411,6 @@ def recurrence(study: Study, settings: Settings) -> None:
     study.conclude(f"The path {order.versus('the sum')}", reason, order.better)
     if max(gaps) < 1e-4:
         say.reason("Given the same weights, torch.nn.RNN ends in the same state as the master.")
-
-
-def stars_figure(heard: dict[str, list[float]]) -> Figure:
-    slide = demo.canvas("A sum can count, and a mean cannot", "Every node says 1.")
-    for ax, leaves, mean, total in zip(slide.subplots(1, 2), (2, 4), heard["mean"], heard["sum"]):
-        places = nx.circular_layout(range(1, leaves + 1)) | {0: (0, 0)}
-        colours = [PALETTE[1]] + [PALETTE[4]] * leaves
-        title = f"The centre hears: mean {mean:.0f}, sum {total:.0f}"
-        draw(ax, nx.star_graph(leaves), places, ["1"] * (leaves + 1), colours, title)
-        ax.set_ylim(-1.5, 1.5)
-    return slide
 
 
 def figure(study: Study, graph: Graph, depths: Sequence[int]) -> Figure:
@@ -309,16 +433,20 @@ def script(study: Study) -> None:
     width = study.args.width
     demo.require(2 <= layers <= 32, "--layers must be from 2 to 32")
     demo.require(1 <= width <= 1024, "--width must be from 1 to 1024")
-    settings = Settings(study.seeds, epochs=study.size(10, 200, 200), width=width, dropout=0.5)
+    settings = Settings(study.seeds, study.seed, study.size(10, 200, 200), width=width, dropout=0.5)
     graph = datasets.citations(study, "CiteSeer")
     depths = sorted({2, layers, 2 * layers})
     normalizations(study, graph, settings, depths)
+    counting(study, settings)
     gin(study, graph, settings, depths)
     recurrence(study, replace(settings, weight_decay=0.0))
+    answer(study, depths[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = options("How should neighbours be combined?", ["citeseer", "cora"], full=False)
+    parser = options(
+        "Does it matter how neighbours are combined?", ["citeseer", "cora"], full=False
+    )
     about = "try 2, N and 2N layers (default: 3)"
     parser.add_argument("--layers", type=int, default=3, metavar="N", help=about)
     parser.add_argument("--width", type=int, default=15, metavar="N", help="default: 15")

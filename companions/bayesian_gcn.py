@@ -6,8 +6,9 @@ averages the predictions. Run `python -m companions.bayesian_gcn`.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,21 @@ from torch import Tensor
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import grouped, verdict
+from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
 from companions.common.learning import fit
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Graph
+from cora_demo_stepwise import PALETTE, Comparison, Graph, Grid, Sketch
 
 PAPER = (
     "Zhang, Pal, Coates and Üstebay (2019): a graph convolutional network (GCN) that doubts its "
-    "edges needs fewer labels, bears wrong edges better, and knows when it is unsure."
+    "edges needs fewer labels, bears wrong edges and attacks better, and knows when it is unsure."
 )
+READING = [
+    "Zhang, Pal, Coates and Üstebay, Bayesian graph convolutional neural networks for "
+    "semi-supervised classification (2019)",
+    "Airoldi, Blei, Fienberg and Xing, Mixed membership stochastic blockmodels (2008)",
+]
+TARGETS = 300  # test nodes that an attack aims at
 MODELS = {"none": "no edges", "gcn": "GCN", "dropout": "dropout only", "bayesian": "Bayesian GCN"}
 DELTA = 1e-4  # the chance of a link between different communities
 RHO = 1e-3  # the rate of the Gamma prior on phi and theta
@@ -193,6 +200,19 @@ def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
     return replace(graph, split=graph.split._replace(train=np.sort(np.concatenate(kept))))
 
 
+def attacked(graph: Graph, targets: Array, seed: int) -> Matrix:
+    """Half of each target's edges, rounded up, move to random nodes of other classes."""
+    rng = np.random.default_rng([seed, 3])
+    a = graph.a.tolil()
+    for v in targets:
+        neighbours = graph.a[[v]].indices
+        for u in rng.permutation(neighbours)[: -(-len(neighbours) // 2)]:
+            stranger = rng.choice(np.flatnonzero((graph.y != graph.y[v]) & (graph.y >= 0)))
+            a[u, v] = a[v, u] = 0
+            a[stranger, v] = a[v, stranger] = 1
+    return sp.csr_array(a)
+
+
 def log_loss(probabilities: Array, y: Array) -> Array:
     """-log of the probability given to the right class: [seeds, nodes]."""
     return -np.log(np.maximum(probabilities[:, np.arange(len(y)), y].astype(float), 1e-12))
@@ -225,19 +245,25 @@ def miscalibration(probabilities: Array, y: Array) -> Array:
 
 
 def contest(
-    study: Study, graph: Graph, plan: Schedule, per_class: int, rewired: int
+    study: Study,
+    graph: Graph,
+    plan: Schedule,
+    per_class: int,
+    damage: int | str = 0,
+    damaged: Callable[[int], Matrix] | None = None,
 ) -> dict[str, Array]:
-    """Show the four models in one condition, and return their test probabilities."""
-    keys = {model: f"{model}_{per_class}_{rewired}" for model in MODELS}
-    keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
+    """Show the four models on the graph that `damaged(seed)` gives. Returns their probabilities."""
+    keys = {model: f"{model}_{per_class}_{damage}" for model in MODELS}
+    if isinstance(damage, int):
+        keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
     runs: dict[str, list[Array]] = {m: [] for m in MODELS if keys[m] not in study.results}
     test = graph.split.test
-    for seed in demo.progress("training", range(study.seeds)):
+    for seed in demo.progress("training", study.each_seed()):
         task = with_labels(graph, per_class, seed)
         if "none" in runs:
             alone = predict(replace(task, a=Matrix(graph.a.shape)), plan, seed, bayesian=False)
             runs["none"].append(alone.last[test])
-        task = replace(task, a=demo.rewired(graph.a, rewired / 100, seed))
+        task = replace(task, a=damaged(seed)) if damaged else task
         plain = predict(task, plan, seed, bayesian=False)
         runs["gcn"].append(plain.last[test])
         runs["dropout"].append(plain.averaged[test])
@@ -247,54 +273,101 @@ def contest(
         losses = log_loss(p, graph.y[test]).mean(axis=1).tolist()
         correct = 1.0 * (p.argmax(axis=2) == graph.y[test])
         study.record(keys[model], MODELS[model], correct, log_loss=losses)
-    *rivals, bayesian = keys.values()
-    for rival in rivals:
-        study.show(rival)
-    study.show(bayesian, *rivals)
     conclude(study, keys)
     return probabilities
 
 
 def conclude(study: Study, keys: dict[str, str]) -> None:
     """Doubt pays only if it beats both trusting the edges and throwing them away."""
-    gcn, none, dropout = (study.lead(keys["bayesian"], keys[m]) for m in ("gcn", "none", "dropout"))
+    *rivals, bayesian = keys.values()
+    none, gcn, dropout = (study.claim(bayesian, rival) for rival in rivals)
+    for rival in rivals:
+        study.show(rival)
+    study.show(bayesian, *rivals)
     if study.lead(keys["none"], keys["gcn"]).better:
-        finding = f"Doubting them {none.versus('dropping them')}"
-        study.conclude(finding, "These edges do harm, and the communities start from them", True)
+        study.say.insight(f"Doubting the edges {none.versus('dropping them')}")
+        study.say.reason("These edges do harm, and the communities start from them.")
     else:
-        reason = "The drawn graphs add something that averaging over dropout does not"
-        pays = gcn.better and none.better and dropout.better
-        study.conclude(f"Doubting the edges {gcn.effect}", reason, pays)
+        study.say.insight(f"Doubting the edges {gcn.effect}")
+        if gcn.better and none.better and dropout.better:
+            study.say.reason("The drawn graphs add something that averaging over dropout does not.")
     if gcn.better and not none.better:
         study.say.reason("It beats the GCN, but not the same network with no edges at all.")
 
 
-def claim(study: Study, conditions: dict[str, tuple[int, int]]) -> str:
-    """The verdict in each condition, against the stronger of the two simple rivals."""
-    verdicts = {}
-    for name, (per_class, rewired) in conditions.items():
-        rival = max([f"gcn_{per_class}_{rewired}", f"none_{per_class}_0"], key=study.mean)
-        verdicts[name] = verdict(study.lead(f"bayesian_{per_class}_{rewired}", rival))
-    return f"Against the better of a GCN and no edges, it {grouped(verdicts)}."
+def over_the_stronger(study: Study, per_class: int, damage: int | str) -> Comparison:
+    """The Bayesian GCN's lead over the stronger of its two simple rivals."""
+    none = f"none_{per_class}_{0 if isinstance(damage, int) else damage}"
+    rival = max([f"gcn_{per_class}_{damage}", none], key=study.mean)
+    return study.claim(f"bayesian_{per_class}_{damage}", rival)
+
+
+def by_hand(study: Study) -> None:
+    say = study.say
+    rng = np.random.default_rng(0)
+    a = demo.TOY_A
+    word = demo.WORD
+    belief = demo.a_hat(a) @ word  # a GCN with one layer, and a weight of 1
+    blocks = BlockModel(a, np.c_[belief, 1 - belief].clip(min=0.01))
+    blocks.fit(200, 1, rng)
+    ring = np.array([(np.cos(t), np.sin(t)) for t in np.pi / 3 * np.array([0, 2, 4, 1, 3, 5])])
+    places = 1.15 * np.r_[ring - [1.6, 0], ring * [-1, 1] + [1.6, 0]]
+    sides = np.where(blocks.phi.argmax(axis=1) == 0, 1, -1)
+    say.section("hand", "A dozen nodes, by hand")
+    say.slide("From the observed graph to its blocks")
+    say.narration(
+        "A block model puts nodes in communities, and links each pair at random: with one chance "
+        "inside a community, and a tiny one across."
+    )
+    say.draw(
+        Sketch("The fitted communities", demo.TOY.edges, places, sides, range(12)),
+        Grid("The observed A", a.toarray()),
+        Grid("Fitted chances", np.where(np.eye(2), blocks.beta, DELTA), scale=1),
+    )
+    say.formula("posterior p(blocks | A) ∝ likelihood p(A | blocks) × prior p(blocks)")
+    say.idea("The prior is what we believe before we see A, and the posterior after")
+    say.reason("Our prior is nearly flat. The fit climbs the posterior of the blocks.")
+
+    draws = [blocks.draw(rng) for _ in range(3)]
+    heard = [float((demo.a_hat(drawn) @ word)[1]) for drawn in draws]
+    sketches = []
+    for drawn, value in zip(draws, heard):
+        edges = np.transpose(sp.triu(drawn).nonzero()).tolist()
+        own = {(u, v): "" for u, v in edges if 1 in (u, v)}
+        sketches.append(Sketch(f"Node 1 hears {value:.2f}", edges, places, word, range(12), own))
+    say.slide("Three draws from that model")
+    say.narration(
+        "Blue nodes have a word that marks the left side. Node 1 lacks it, and hears "
+        f"{belief[1]:.2f} of it in the observed graph. Now draw new graphs."
+    )
+    say.draw(*sketches)
+    terms = " + ".join(f"{value:.2f}" for value in heard)
+    say.formula(f"({terms}) / 3 = {np.mean(np.round(heard, 2)):.2f}")
+    say.idea("The Bayesian GCN predicts with the mean over its draws")
+    say.reason("So no single observed edge decides.")
+
+
+def edges_and_homophily(graph: Graph) -> str:
+    within = (
+        f"; {graph.homophily.share:.0%} stay within a topic (homophily)" if graph.homophily else ""
+    )
+    return f"{graph.a.nnz // 2:,} edges{within}"
 
 
 def drawn_graphs(study: Study, graph: Graph, plan: Schedule) -> None:
     say = study.say
     say.section("draws", "The observed graph is one draw")
     say.slide("The observed graph is one draw")
-    say.narration(
-        "A block model puts nodes in communities, and links each pair at random: with one chance "
-        "inside a community, and a tiny one across. The Bayesian GCN starts the communities from a "
-        f"GCN's predictions, fits them to the edges of {graph.name}, and draws new graphs."
-    )
-    say.ask("How many of a drawn graph's edges will be real ones?")
-    drawn = predict(graph, plan, 0, bayesian=True).a
+    say.narration(f"Fit the blocks to the edges of {graph.name}, and draw a new graph.")
+    say.fact("observed", edges_and_homophily(graph))
+    say.ask("How many of its edges will be real ones?")
+    drawn = predict(graph, plan, study.seed, bayesian=True).a
     study.facts["real_share"] = real = (drawn * graph.a).nnz / max(drawn.nnz, 1)
-    say.fact("observed", f"{graph.a.nnz // 2:,} edges")
-    say.fact("drawn", f"{drawn.nnz // 2:,} edges, of which {real:.1%} are real")
-    say.insight("A block model remembers who belongs together, and not who cites whom")
-    say.reason("In a drawn graph, a paper hears random members of its community.")
-    say.figure("drawn_graph.png", drawn_figure(graph, drawn, real))
+    say.fact("drawn", edges_and_homophily(replace(graph, a=drawn)))
+    say.insight(f"{real:.1%} of the drawn edges are real")
+    say.reason("A block model remembers who belongs together, and not who cites whom.")
+    say.reason("In a drawn graph, a paper hears random members of its predicted community.")
+    say.figure("drawn_graph.png", drawn_figure(graph, drawn))
 
 
 def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) -> dict[str, Array]:
@@ -308,8 +381,9 @@ def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) ->
     say.fact("Bayesian GCN", f"also spends its last {plan.drawn} epochs on drawn graphs")
     for n in counts:
         say.slide(f"With {n} labels per class")
+        say.on_slide(f"Each seed draws {n} training labels from each class.")
         say.ask("Can made-up graphs beat the real one?")
-        probabilities = contest(study, graph, plan, n, 0)
+        probabilities = contest(study, graph, plan, n)
     return probabilities
 
 
@@ -320,13 +394,24 @@ def noisy_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -
         say.slide(f"With {share}% of the edges rewired")
         say.narration("Back to 20 labels per class. Rewiring keeps every degree.")
         say.ask("Does doubting the edges pay now?")
-        contest(study, graph, plan, 20, share)
+        contest(study, graph, plan, 20, share, partial(demo.rewired, graph.a, share / 100))
+
+
+def attack(study: Study, graph: Graph, plan: Schedule) -> None:
+    say = study.say
+    targets = np.sort(np.random.default_rng(0).permutation(graph.split.test)[:TARGETS])
+    aimed = replace(graph, split=graph.split._replace(test=targets))
+    say.section("attack", "The third claim: it bears an attack better")
+    say.slide(f"An attack on {len(targets)} test papers")
+    say.narration("Half of each one's edges move to papers of other topics. Only they are scored.")
+    say.ask("Does doubting the edges protect them?")
+    contest(study, aimed, plan, 20, "attack", partial(attacked, graph, targets))
 
 
 def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
     """Returns the verdict on the claim."""
     say = study.say
-    say.section("doubt", "The third claim: it knows when it is unsure")
+    say.section("doubt", "The fourth claim: it knows when it is unsure")
     say.slide("Judged on their probabilities, with the real edges")
     say.narration(
         "Log loss is -log of the probability of the truth. Calibration error is the mean gap "
@@ -345,7 +430,8 @@ def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
     for measure, costs in {"log_loss": losses, "calibration_error": errors}.items():
         for other in ("dropout", "gcn"):
             lead = demo.compare(-costs["bayesian"], -costs[other])
-            saved[measure] = study.keep(f"bayesian_{measure}", f"{other}_{measure}", lead)
+            pair = f"bayesian_{measure}", f"{other}_{measure}"
+            saved[measure] = study.keep(*pair, lead, WORTH_CLAIMING)
         say.lead(f"{measure.replace('_', ' ')} saved against the GCN", saved[measure])
     verdicts = {f"on {measure.replace('_', ' ')}": verdict(lead) for measure, lead in saved.items()}
     bold = {model: np.sum(losses[model] > -np.log(0.05), axis=1).mean() for model in losses}
@@ -360,13 +446,28 @@ def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
     )
     ours, theirs = bold["bayesian"], bold["gcn"]
     say.reason(f"It gives the truth under 5% on {ours:.0f} papers; the GCN, on {theirs:.0f}.")
-    return f"It {grouped(verdicts)}."
+    return grouped(verdicts)
 
 
-def drawn_figure(graph: Graph, drawn: Matrix, real: float) -> Figure:
+def answer(study: Study, counts: list[int], shares: list[int], doubt: str) -> None:
+    conditions: dict[str, tuple[int, int | str]] = {f"{n} labels per class": (n, 0) for n in counts}
+    conditions |= {f"{share}% rewired": (20, share) for share in shares}
+    conditions["Under attack"] = (20, "attack")
+    leads = {name: over_the_stronger(study, *condition) for name, condition in conditions.items()}
+    few = over_the_stronger(study, counts[0], 0)
+    wrong = study.lead(f"bayesian_20_{shares[-1]}", "none_20_0")
+    finding = f"With few labels, doubting the edges {few.effect}"
+    if few.better and wrong.worse:
+        finding = "Doubt them if labels are few, and drop them if most are wrong"
+    reasons = ["The Bayesian GCN's lead over the better of a GCN and no edges:"]
+    reasons += [f"{name}: {cited(lead)}." for name, lead in leads.items()]
+    study.answer(finding, [*reasons, f"The claim of better uncertainty {doubt}."], READING)
+
+
+def drawn_figure(graph: Graph, drawn: Matrix) -> Figure:
     where = demo.map_of(graph)
     caption = f"{graph.name}: the same {len(where.nodes):,} papers in the same places, by topic."
-    slide = demo.canvas(f"{real:.1%} of the drawn edges are real ones", caption)
+    slide = demo.canvas("The same communities, with other edges", caption)
     graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
     for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):
         where._replace(a=a).paint(ax, demo.class_colours(graph)[graph.y], name, size=0.6)
@@ -376,7 +477,7 @@ def drawn_figure(graph: Graph, drawn: Matrix, real: float) -> Figure:
 def figure(
     study: Study, graph: Graph, counts: list[int], shares: list[int], final: dict[str, Array]
 ) -> Figure:
-    slide = demo.canvas("The three claims, against their simple rivals", f"On {graph.name}.")
+    slide = demo.canvas("Three of the claims, against their simple rivals", f"On {graph.name}.")
     labels, noise, diagram = slide.subplots(1, 3)
     diagram.plot([0, 100], [0, 100], "k:")
     for (model, name), colour, marker in zip(MODELS.items(), PALETTE, ("^:", "o-", "s--", "D-")):
@@ -402,17 +503,14 @@ def script(study: Study) -> None:
     shares = study.size([75], [50, 75], [25, 50, 75])
     if not study.args.full:
         say.note(f"A step of the fit samples {plan.non_edges:.1%} of the non-edges; --full, 1%.")
+    by_hand(study)
     drawn_graphs(study, graph, plan)
     final = few_labels(study, graph, plan, counts)
     noisy_edges(study, graph, plan, shares)
+    attack(study, graph, plan)
     doubt = calibration(study, final, graph.y[graph.split.test])
-    say.section("verdicts", "The three claims")
     say.figure("bayesian_gcn.png", figure(study, graph, counts, shares, final))
-    say.slide("The verdict on each claim")
-    say.narration("A claim is not borne out where the interval excludes a gain of 2 points.")
-    say.fact("few labels", claim(study, {f"with {n}": (n, 0) for n in counts}))
-    say.fact("wrong edges", claim(study, {f"at {share}%": (20, share) for share in shares}))
-    say.fact("uncertainty", doubt)
+    answer(study, counts, shares, doubt)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ Run `python -m companions.expressivity`.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import networkx as nx
@@ -15,18 +15,22 @@ from matplotlib.figure import Figure
 
 import cora_demo_stepwise as demo
 from companions.common import Array, datasets
-from companions.common.claims import WORTH_CLAIMING, grouped, verdict
+from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
 from companions.common.datasets import Example
-from companions.common.drawing import draw
 from companions.common.graph_classifier import Outcome, Plan, classify
 from companions.common.study import Study, options, run
 from companions.common.tree_distance import distances, nearest_distances, tree_movers_distance
-from cora_demo_stepwise import PALETTE, Comparison
+from cora_demo_stepwise import PALETTE, Comparison, Sketch
 
 PAPER = (
     "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026): a graph neural network (GNN) that can "
     "tell more graphs apart may generalize worse. Ours is a graph isomorphism network (GIN)."
 )
+READING = [
+    "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026), on expressivity and generalization",
+    "Chuang and Jegelka, Tree Mover's Distance: bridging graph metrics and stability of graph "
+    "neural networks (2022)",
+]
 QUANTILES = (0.15, 0.3, 0.5, 0.75, 1.0)
 # The effects that the paper reports: counts to 4 over counts to 7; the nearest graphs over all.
 CLAIMED = {"cycles": 0.013, "Mutagenicity": 0.05, "PROTEINS": 0.015}
@@ -40,6 +44,7 @@ class Size(NamedTuple):
     plotted: int = 100  # of those, in each MDS plot
     clustered: int = 500  # graphs that are labelled by clustering
     held_out: float = 0.1
+    counted_held_out: float = 0.1  # the effect of longer counts is small, and needs a large test
     real: tuple[int, int] | None = None  # training and test graphs of a real set; None is all
 
     @property
@@ -47,8 +52,8 @@ class Size(NamedTuple):
         return self.plan.layers + 1  # T layers see trees of depth T + 1
 
 
-DEFAULT = Size(Plan(2, 16, 64, 30, 0.01), 1000, 50, 500, 1 / 2, (533, 1200))
-QUICK = Size(Plan(2, 8, 64, 2, 0.01), 60, 10, 30, 1 / 2, (40, 40))
+DEFAULT = Size(Plan(2, 16, 64, 30, 0.01), 3500, 50, 500, 1 / 2, 6 / 7, (533, 1200))
+QUICK = Size(Plan(2, 8, 64, 2, 0.01), 60, 10, 30, 1 / 2, 1 / 2, (40, 40))
 
 # ==== Graphs, cycles and labels ===================================================================
 
@@ -176,14 +181,14 @@ def labelled(graphs: Sequence[Example], labels: Array, share: float) -> Parts:
     return train, test
 
 
-def compete(study: Study, size: Size, key: str, name: str, parts: Parts) -> Outcome:
-    """Train a GIN, and record how it does on the graphs that are held out."""
-    outcome = classify(*parts, size.plan, demo.progress(name, range(study.seeds)))
+def compete(study: Study, size: Size, key: str, name: str, parts: Parts, times: int = 1) -> Outcome:
+    """Train a GIN with `times` the seeds, and record how it does on the held-out graphs."""
+    outcome = classify(*parts, size.plan, demo.progress(name, study.each_seed(times)))
     study.record(key, name, outcome.correct, train=outcome.train.tolist())
     return outcome
 
 
-def linear(study: Study, key: str, name: str, parts: Parts) -> None:
+def linear(study: Study, key: str, name: str, parts: Parts, times: int = 1) -> None:
     """The simplest rival: logistic regression on the number of edges and the sums of features."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
@@ -193,30 +198,58 @@ def linear(study: Study, key: str, name: str, parts: Parts) -> None:
     model = make_pipeline(StandardScaler(), LogisticRegression(C=100, max_iter=5000))
     model.fit(known, [g.label for g in parts[0]])
     correct = model.predict(unknown) == [g.label for g in parts[1]]
-    study.record(key, name, np.tile(1.0 * correct, (study.seeds, 1)))
+    study.record(key, name, np.tile(1.0 * correct, (times * study.seeds, 1)))
+
+
+def tree(title: str, g: nx.Graph, values: Mapping[int, int]) -> Sketch:
+    """The walks of two steps from node 0, in a graph where every node has two neighbours."""
+    nodes = [0]
+    for parent in range(3):
+        nodes += sorted(g[nodes[parent]])
+    edges = [((child - 1) // 2, child) for child in range(1, 7)]
+    places = [(0, 2), (-0.9, 1), (0.9, 1), (-1.35, 0), (-0.45, 0), (0.45, 0), (1.35, 0)]
+    return Sketch(title, edges, places, [values[v] for v in nodes], scale=1)
 
 
 def the_distance(study: Study) -> None:
     say = study.say
     ring = nx.cycle_graph(6)
     triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
+    graphs = {"A ring of six": ring, "Two triangles": triangles}
+    places = [(1.15 * np.cos(t), 1.15 * np.sin(t)) for t in np.pi / 3 * np.arange(-1, 5)]
+    ones = dict.fromkeys(ring, 1)
+    apart = [(1.15, -1), (1.15, 1), (0.5, 0), (-0.5, 0), (-1.15, 1), (-1.15, -1)]
+    layouts = dict(zip(graphs, [places, apart]))
     say.section("trees", "What a GNN can tell apart")
     say.slide("A GNN sees the tree of walks from each node")
-    say.narration(
-        "The Tree Mover's Distance (TMD) is the least cost of turning one graph's trees into "
-        "another's. Take a ring of six nodes, and two triangles. Then tell each node how many "
-        "triangles it is in."
-    )
-    say.ask("How far apart are they?")
+    say.narration("After two layers, a node knows its neighbours, and theirs. Every node says 1.")
+    drawings = []
+    for name, g in graphs.items():
+        drawings += [
+            Sketch(name, g.edges, layouts[name], [1] * 6),
+            tree("Each node's tree", g, ones),
+        ]
+    say.draw(*drawings)
+    say.idea("The trees are the same, so a GNN cannot tell these graphs apart")
+    say.reason("Comparing such trees is the Weisfeiler-Leman test. Message passing sees no more.")
+
     plain = tree_movers_distance(ring, triangles, depth=3)
-    for g in (ring, triangles):
+    for g in graphs.values():
         nx.set_node_attributes(g, {v: [1, n] for v, n in nx.triangles(g).items()}, "x")
     counted = tree_movers_distance(ring, triangles, depth=3)
-    say.fact("no counts", f"{plain:.0f}")
-    say.fact("with counts", f"{counted:.0f}")
-    say.insight("Every node has two neighbours, and so the same tree, until we count")
+    first, second = (tree(name, g, nx.triangles(g)) for name, g in graphs.items())
+    say.slide("Now tell each node how many triangles it is in")
+    say.narration(
+        "The Tree Mover's Distance (TMD) is the least cost of turning one graph's trees into "
+        f"another's. With no counts, it is {plain:.0f}."
+    )
+    say.draw(first, second)
+    say.ask("How far apart are they now?")
+    say.formula(
+        f"{len(ring)} trees × {len(first.values)} nodes × a difference of 1 = {counted:.0f}"
+    )
+    say.idea(f"Counts move the two graphs {counted:.0f} apart")
     say.reason("Now a model can express more, but a test graph may be further from all it knows.")
-    say.figure("ring_and_triangles.png", rings_figure(ring, triangles, plain, counted))
 
 
 def cycle_labels(study: Study, size: Size) -> None:
@@ -231,23 +264,29 @@ def cycle_labels(study: Study, size: Size) -> None:
         "4-cycles. A GIN gets, for each node, the basis cycles through it, up to some length."
     )
     say.text("The claim: counts up to 4 do best, and longer ones generalize worse.")
-    say.slide("Counts of longer and longer cycles")
-    say.ask("Can more information hurt?")
     totals = np.array([short_cycles(basis_counts(g)) for g in graphs])
     labels = totals >= np.median(totals)
     encoded = encodings(graphs, (3, 4, 7))
-    parts = {name: labelled(some, labels, size.held_out) for name, some in encoded.items()}
+    parts = {name: labelled(some, labels, size.counted_held_out) for name, some in encoded.items()}
+    known, unknown = map(len, parts["no counts"])
+    say.text(
+        f"The effect is small, so {known:,} graphs train, {unknown:,} test, and we use "
+        f"{2 * study.seeds} seeds."
+    )
     for name in parts:
-        compete(study, size, f"cycles/{name}", name, parts[name])
-    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"])
+        compete(study, size, f"cycles/{name}", name, parts[name], times=2)
+    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"], times=2)
     best = "cycles/basis to 4"
+    longer = verdict(study.claim(best, "cycles/basis to 7", CLAIMED["cycles"]))
+    say.slide("Counts of longer and longer cycles")
     study.show("cycles/no counts")
     study.show("cycles/basis to 3", "cycles/no counts")
     study.show(best, "cycles/no counts")
+    say.ask("Can more information hurt?")
     study.show("cycles/basis to 7", best)
-    longer = verdict(study.lead(best, "cycles/basis to 7"), CLAIMED["cycles"])
-    reason = "The counts to 4 add up to the label, so longer ones have nothing to add"
-    study.conclude(f"The claim that longer counts hurt {longer}", reason, longer != "fails")
+    say.insight(f"The claim that longer counts hurt {longer}")
+    if longer != "fails":
+        say.reason("The counts to 4 add up to the label, so longer ones have nothing to add.")
     say.reason(f"The paper reports a loss of {100 * CLAIMED['cycles']:g} points.")
 
     say.slide("Two controls")
@@ -257,8 +296,8 @@ def cycle_labels(study: Study, size: Size) -> None:
     study.show("cycles/true to 4", best)
     study.show("cycles/linear", best)
     study.lead("cycles/true to 4", "cycles/no counts")
-    again = np.array([short_cycles(basis_counts(renumbered(g, rng))) for g in graphs])
-    study.facts["labels_flipped"] = flipped = np.mean((again >= np.median(totals)) != labels)
+    again = np.array([short_cycles(basis_counts(renumbered(g, rng))) for g in graphs[:1000]])
+    study.facts["labels_flipped"] = flipped = np.mean((again >= np.median(totals)) != labels[:1000])
     study.conclude(
         f"Just adding up the counts {study.lead('cycles/linear', best).versus('the GIN')}",
         "The basis knows something that true cycles cannot: the order of the nodes",
@@ -290,15 +329,13 @@ def cluster_labels(study: Study, size: Size) -> None:
     linear(study, "clusters/edges", "size alone", parts["no counts"])
     matching = "clusters/basis to 5"
     rivals = [f"clusters/{name}" for name in parts if name != "basis to 5"]
+    lead = study.claim(matching, max(rivals, key=study.mean))
     study.show(matching)
     for rival in [*rivals, "clusters/edges"]:
         study.show(rival, matching)
-    strongest = max(rivals, key=study.mean)
-    study.conclude(
-        f"The claim {verdict(study.lead(matching, strongest))}",
-        "The clusters are mostly about size, which every encoding sees",
-        study.mean("clusters/edges") > max(0.9, 1 - labels.mean(), labels.mean()),
-    )
+    say.insight(f"Does the labels' own encoding win? That claim {verdict(lead)}")
+    if study.mean("clusters/edges") > max(0.9, 1 - labels.mean(), labels.mean()):
+        say.reason("The clusters are mostly about size, which every encoding sees.")
 
 
 def real_parts(size: Size, pool: Sequence[Example]) -> Parts:
@@ -312,7 +349,7 @@ def real_parts(size: Size, pool: Sequence[Example]) -> Parts:
 def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) -> None:
     say = study.say
     train, test = real_parts(size, pool)
-    say.section(name.split()[-1].lower(), "Far from the training set")
+    say.section(name.split()[-1].lower(), f"Far from the training set: {name}")
     say.slide(f"{name}: does a GIN earn its keep?")
     say.narration(
         f"{len(train):,} graphs train it, and {len(test):,} test it. Its rivals are the same "
@@ -348,7 +385,7 @@ def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
 
     def halves(model: str, half: str, rest: str, mask: Array) -> Comparison:
         lead = near_against_far(study.scores[f"{name}/{model}"], mask)
-        return study.keep(f"{name}/{model}/{half}", rest, lead)
+        return study.keep(f"{name}/{model}/{half}", rest, lead, CLAIMED.get(name, WORTH_CLAIMING))
 
     near = halves("gin", "near", "far", lower_half(nearest, everything))
     small = halves("gin", "small", "large", lower_half(sizes, everything))
@@ -360,8 +397,7 @@ def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
         "near vs far, with no edges",
         halves("no edges", "near", "far", lower_half(nearest, everything)),
     )
-    claimed = CLAIMED.get(name, WORTH_CLAIMING)
-    verdicts = {"overall": verdict(near, claimed), "at matched size": verdict(matched, claimed)}
+    verdicts = {"overall": verdict(near), "at matched size": verdict(matched)}
     reason = "It is nearness, and not size, that makes a graph easier"
     study.conclude(f"The claim {grouped(verdicts)}", reason, matched.better and not small.better)
     if study.facts[name][0]["bound"] > 1:
@@ -369,13 +405,19 @@ def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
         say.reason(f"The paper's bound on the error rate is {bound:,.0f} or more: no promise.")
 
 
-def rings_figure(ring: nx.Graph, triangles: nx.Graph, plain: float, counted: float) -> Figure:
-    heading = f"Their distance is {plain:.0f} to a plain GNN, and {counted:.0f} with counts"
-    slide = demo.canvas(heading, "Each node shows how many triangles it is in.")
-    graphs = {"A ring of six": ring, "Two triangles": triangles}
-    for ax, (name, g), colour in zip(slide.subplots(1, 2), graphs.items(), PALETTE[1::3]):
-        draw(ax, g, nx.circular_layout(g), [str(nx.triangles(g, v)) for v in g], colour, name)
-    return slide
+def answer(study: Study, names: Sequence[str]) -> None:
+    longer = study.lead("cycles/basis to 7", "cycles/basis to 4")
+    finding = f"Counting longer cycles {longer.effect}"
+    if longer.worse:
+        finding = "When the extra detail says nothing more about the label"
+    useful = study.lead("cycles/basis to 4", "cycles/no counts")
+    reasons = [
+        f"Counts that make the label, against none: {cited(useful)}.",
+        f"Longer counts on top of those: {cited(longer)}.",
+        "Test graphs near the training set, against far ones:",
+    ]
+    reasons += [f"{name}: {cited(study.leads[f'{name}/gin/near', 'far'])}." for name in names]
+    study.answer(finding, reasons, READING)
 
 
 def cycles_figure(maps: dict[str, Array], labels: Array) -> Figure:
@@ -424,10 +466,11 @@ def script(study: Study) -> None:
     for name, pool in real.items():
         by_distance(study, size, name, pool)
     study.say.figure("expressivity_distance.png", distance_figure(study, list(real)))
+    answer(study, list(real))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = options("When does expressivity hurt?", ["real"], full=True)
+    parser = options("When does a more expressive model generalize worse?", ["real"], full=True)
     parser.set_defaults(mirror=datasets.TU_ADDRESS)
     return run("expressivity", parser, argv, script, PAPER, needs_sklearn=True)
 

@@ -5,12 +5,11 @@ long (over-smoothing). Run `python -m companions.homophily`.
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import matplotlib
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
@@ -22,15 +21,18 @@ from torch_geometric.nn import PairNorm
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import grouped, verdict
-from companions.common.drawing import draw
+from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Comparison, Graph, Lab, Result, Settings
+from cora_demo_stepwise import PALETTE, Comparison, Graph, Lab, Result, Settings, Sketch
 
 PAPER = (
     "Zhao and Akoglu (2020): a deep graph convolutional network (GCN) makes all nodes alike, and "
     "their PairNorm prevents it. But first: when does a GCN beat a multi-layer perceptron (MLP)?"
 )
+READING = [
+    "Zhao and Akoglu, PairNorm: tackling oversmoothing in GNNs (2020)",
+    "He, Zhang, Ren and Sun, Delving deep into rectifiers (2015)",
+]
 NODES = 2000
 CLASSES = 5
 FEATURES = 32
@@ -38,6 +40,8 @@ DEGREE = 20
 CHANCE = 1 / CLASSES  # the homophily of edges that ignore the classes
 HIGH = 0.8
 TOY = nx.barbell_graph(3, 0)  # two triangles, joined by one edge
+PLACES = [(-2, 0.65), (-2, -0.65), (-0.7, 0), (0.7, 0), (2, 0.65), (2, -0.65)]
+START = (1, 0.8, 0.6, 0.4, 0, 0.2)
 
 # ==== Graphs, and averaging over them =============================================================
 
@@ -65,13 +69,18 @@ def break_even(homophilies: Sequence[float], gains: Sequence[float]) -> float | 
     return None
 
 
-def toy_rows(rounds: int) -> Array:
+def toy_rows(rounds: int, start: Sequence[float] = START, pair_norm: bool = False) -> Array:
     """H <- P H on two linked triangles, with P the mean over a node and its neighbours."""
     a = nx.to_numpy_array(TOY) + np.eye(6)
-    rows = [np.array([1, 0.8, 0.6, 0.4, 0, 0.2])]
+    rows = [np.array(start, float)]
     for _ in range(rounds):
-        rows.append(a @ rows[-1] / a.sum(axis=1))
+        h = a @ rows[-1] / a.sum(axis=1)
+        rows.append((h - h.mean()) / h.std() if pair_norm else h)
     return np.array(rows)  # [rounds + 1, nodes]
+
+
+def triangles(title: str, values: Array) -> Sketch:
+    return Sketch(title, TOY.edges, PLACES, values, scale=1)
 
 
 def smoothings(graph: Graph, hops: Sequence[int]) -> Iterator[Array]:
@@ -113,7 +122,7 @@ ARMS = {"": ("plain", demo.GCN), "_he": ("He start", HeGCN), "_control": ("PairN
 
 
 @torch.no_grad()
-def likeness(networks: Sequence[Any], graph: Graph) -> Array:
+def likeness(networks: Iterable[Any], graph: Graph) -> Array:
     """[networks, nodes]: each node's mean cosine with all, in the last layer's input."""
     inputs = demo.tensor(graph.x), demo.tensor(demo.a_hat(graph.a))
     seen = []
@@ -123,6 +132,14 @@ def likeness(networks: Sequence[Any], graph: Graph) -> Array:
     rows = F.normalize(torch.stack(seen).double(), dim=2, eps=1e-300)
     cosines = (rows * rows.mean(dim=1, keepdim=True)).sum(dim=2)
     return torch.where(rows.any(dim=(1, 2))[:, None], cosines, 1).numpy()  # all zero is all alike
+
+
+def untrained(study: Study, build: Any, graph: Graph) -> Iterator[nn.Module]:
+    """Networks as they start. They cost no training, so there can be more of them."""
+    for seed in study.each_seed(times=4):
+        with demo.seeded(seed):
+            network = build(graph.x.shape[1], len(graph.classes))
+        yield network
 
 
 def share_of(graph: Graph) -> float:
@@ -143,18 +160,27 @@ def on_blocks(study: Study, settings: Settings, level: float, **how: Any) -> Res
 def two_graphs(study: Study, settings: Settings) -> None:
     say = study.say
     say.section("edges", "Same features, other edges")
+    say.slide("One round of averaging, by hand")
+    say.narration("A feature is 1 in one class, and -1 in the other.")
+    companies = {"Among their own": (1, 1, 1, -1, -1, -1), "Among strangers": (1, -1, 1, -1, 1, -1)}
+    rounds = {name: toy_rows(1, start) for name, start in companies.items()}
+    say.draw(*(triangles(name, before) for name, (before, _) in rounds.items()))
+    say.ask("Whose sign survives the mean of itself and its neighbours?")
+    kept = {name: np.sum(before * after > 0) for name, (before, after) in rounds.items()}
+    say.draw(*(triangles(f"{kept[name]} of 6", after) for name, (_, after) in rounds.items()))
+    say.idea("A mean keeps the signal among a node's own class, and not among strangers")
+
     say.slide("Same features, other edges")
     say.narration(
         f"Two generated graphs share {NODES:,} nodes in {CLASSES} classes, their noisy features "
         f"and an average degree of {DEGREE}. Homophily is the share of edges within a class. A GCN "
         f"gets one graph where it is {HIGH}, and one with random edges."
     )
-    say.ask("Random edges: harmless, or harmful?")
     graph = block_model(HIGH)
     mlp = Lab(graph, settings).train("mlp", "MLP", graph.x, keep=True)
-    study.keep_trained(mlp)
+    study.show(study.keep_trained(mlp).key)
+    say.ask("Random edges: harmless, or harmful?")
     models = [on_blocks(study, settings, level, keep=True) for level in (HIGH, CHANCE)]
-    study.show("mlp")
     for model in models:
         study.show(model.key, "mlp")
     alike, random = (study.lead(model.key, "mlp") for model in models)
@@ -179,7 +205,9 @@ def sweep(study: Study, settings: Settings, real: Sequence[Graph]) -> None:
             on_blocks(study, settings, level)
     points = {share_of(block_model(level)): study.lead(f"gcn_{level}", "mlp") for level in levels}
     for level in levels[:-1]:
-        study.show(f"gcn_{level}", "mlp")
+        say.lead(
+            f"{study.results[f'gcn_{level}']['label']}, vs MLP", study.lead(f"gcn_{level}", "mlp")
+        )
     crossing = break_even(list(points), [gain.delta for gain in points.values()])
     study.facts["break_even"] = crossing
     if crossing is None:
@@ -213,12 +241,13 @@ def on_real(study: Study, settings: Settings, graph: Graph) -> Comparison:
     say.lead(f"among their own topic ({like.sum():,} papers)", on_like)
     say.lead(f"among other topics ({unlike.sum():,})", on_unlike)
     lead = study.lead(gcn.key, mlp.key)
-    rest = "and the others cost it less" if lead.better else "and gives most of it back elsewhere"
-    study.conclude(
-        f"In all, using the edges {lead.effect}",
-        f"The GCN wins among like neighbours, {rest}",
-        on_like.better and on_unlike.worse and not lead.worse,
-    )
+    say.insight(f"In all, using the edges {lead.effect}")
+    if on_like.better and on_unlike.worse:
+        won = on_like.delta * like.sum()
+        lost = -on_unlike.delta * unlike.sum()
+        say.reason(
+            f"It wins {won:.0f} papers among like neighbours, and loses {lost:.0f} among others."
+        )
     say.reason(
         f"A paper has {graph.a.nnz / len(graph.y):.1f} neighbours to average, and not {DEGREE}; "
         f"the MLP starts from {mlp.score():.0%}, and not {study.mean('mlp'):.0%}."
@@ -229,16 +258,23 @@ def on_real(study: Study, settings: Settings, graph: Graph) -> Comparison:
 def toy(study: Study) -> None:
     say = study.say
     rows = toy_rows(64)
+    faded = [triangles(f"Round {k}", rows[k]) for k in (0, 2, 8, 64)]
     say.section("averaging", "Averaging for too long")
     say.slide("Two triangles, joined by one edge")
     say.narration("In each round, every node takes the mean of itself and its neighbours.")
-    say.fact("at the start", "  ".join(f"{value:.2f}" for value in rows[0]))
+    say.draw(*faded[:2])
     say.ask("Where do the six numbers end up?")
-    for k in (2, 8, 64):
-        say.fact(f"round {k}", "  ".join(f"{value:.2f}" for value in rows[k]))
-    say.insight("A mean never leaves the range of its values, so the range shrinks")
-    say.reason("That is over-smoothing. A GCN's weights do the same, up to sqrt(degree + 1).")
-    say.figure("averaging.png", toy_figure(rows))
+    say.draw(*faded[2:])
+    say.idea("A mean never leaves the range of its values, so the range shrinks")
+    say.reason("That is over-smoothing. A GCN's weights do the same, but leave the degree.")
+
+    kept = toy_rows(64, pair_norm=True)
+    say.slide("PairNorm")
+    say.narration("After each round, centre the values and scale them back up.")
+    say.formula("h_v ← {h_v - mean}/{standard deviation}")
+    for k in (2, 64):
+        say.draw(triangles(f"Round {k}, plain", rows[k]), triangles("With PairNorm", kept[k]))
+    say.idea("PairNorm keeps the two triangles apart, where the plain mean fades")
 
 
 def many_hops(study: Study, graph: Graph, settings: Settings, hops: Sequence[int]) -> None:
@@ -289,6 +325,10 @@ def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence
             study.keep_trained(model)
             alike[key] = likeness([run.network for run in model.runs], graph)
             study.results[key]["likeness"] = alike[key].mean(axis=1).tolist()
+            alike[f"{key}_untrained"] = likeness(untrained(study, build, graph), graph)
+            study.results[key]["likeness_untrained"] = (
+                alike[f"{key}_untrained"].mean(axis=1).tolist()
+            )
         rows.append([f"{depth}", *(study.cell(f"layers_{depth}{arm}") for arm in ARMS)])
     say.table(rows)
     deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
@@ -323,31 +363,55 @@ def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence
 
 
 def alike_slide(study: Study, alike: dict[str, Array], depths: Sequence[int]) -> None:
+    """The claim is judged before training: a failed fit ends anywhere, even by rounding."""
     say = study.say
     say.slide("Does a deep GCN make nodes alike?")
     say.narration(
-        "Take the rows that the trained network's last layer gets, and the mean cosine between two "
-        "of them. At 100, all nodes point the same way."
+        "Take the rows that the last layer gets, and the mean cosine between two of them. At 100, "
+        "all nodes point the same way."
     )
-    say.ask("How alike are they?")
-    rows = [["layers", *(name for name, _ in ARMS.values())]]
-    for depth in depths:
-        rows.append([f"{depth}", *(study.cell(f"layers_{depth}{a}", "likeness") for a in ARMS)])
-    say.table(rows)
+    say.ask("How alike are they, before training and after it?")
     deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
+    rows = [["", *(name for name, _ in ARMS.values())]]
+    for stage, part in {"before": "likeness_untrained", "after": "likeness"}.items():
+        for depth in (depths[0], depths[-1]):
+            cells = [study.cell(f"layers_{depth}{arm}", part) for arm in ARMS]
+            rows.append([f"{stage}, {depth} layers", *cells])
+    say.table(rows)
 
     def rise(arm: str) -> Comparison:
         lead = demo.compare(alike[deep + arm], alike[shallow + arm])
-        return study.keep(f"{deep}{arm}_likeness", f"{shallow}{arm}_likeness", lead)
+        return study.keep(f"{deep}{arm}_likeness", f"{shallow}{arm}_likeness", lead, WORTH_CLAIMING)
 
-    verdicts = {"for the plain GCN": "", "from He's start": "_he", "with PairNorm": "_control"}
-    claim = grouped({where: verdict(rise(arm)) for where, arm in verdicts.items()})
-    fits = [study.mean(key, "train") for key in (deep, f"{deep}_he")]
+    arms = {"for the plain GCN": "", "from He's start": "_he", "with PairNorm": "_control"}
+    claim = grouped({where: verdict(rise(f"{arm}_untrained")) for where, arm in arms.items()})
+    trained = {arm: rise(arm) for arm in arms.values()}
     study.conclude(
-        f"The claim that depth makes nodes alike {claim}",
-        "Nodes grow alike where the fit fails, and not where it succeeds",
-        rise("").better and rise("_he").worse and fits[0] < 0.5 and fits[1] > 0.9,
+        f"The claim, on untrained networks, {claim}",
+        "Before training, depth makes nodes alike",
+        rise("_untrained").better,
     )
+    slowed = demo.compare(alike[f"{deep}_untrained"], alike[f"{deep}_control_untrained"])
+    if rise("_untrained").better and slowed.better:
+        say.reason("PairNorm slows that down.")
+    if rise("_he_untrained").better and trained["_he"].worse:
+        say.reason("From He's start, training pulls them apart again.")
+
+
+def answer(study: Study, depths: Sequence[int]) -> None:
+    high, chance, none = (study.lead(f"gcn_{level}", "mlp") for level in (HIGH, CHANCE, 0))
+    finding = f"At high homophily, using the edges {high.effect}"
+    if high.better and not chance.better:
+        finding = "Edges help when they say something about the class"
+    deep = f"layers_{depths[-1]}"
+    reasons = [
+        f"The GCN against the MLP, at homophily {HIGH}: {cited(high)}.",
+        f"On random edges: {cited(chance)}.",
+        f"With no edge inside a class: {cited(none)}.",
+        f"At {depths[-1]} layers, a better start: {cited(study.lead(f'{deep}_he', deep))}.",
+        f"PairNorm, beyond that start: {cited(study.lead(f'{deep}_control', f'{deep}_he'))}.",
+    ]
+    study.answer(finding, reasons, READING)
 
 
 # ==== Figures =====================================================================================
@@ -384,15 +448,6 @@ def sweep_figure(
     return slide
 
 
-def toy_figure(rows: Array) -> Figure:
-    slide = demo.canvas("Averaging for too long makes all nodes alike")
-    places = dict(enumerate([(-2, 1), (-2, -1), (-0.7, 0), (0.7, 0), (2, 1), (2, -1)]))
-    for ax, k in zip(slide.subplots(2, 2).flat, (0, 2, 8, 64)):
-        colours = matplotlib.colormaps["RdYlBu_r"](0.15 + 0.7 * rows[k])
-        draw(ax, TOY, places, [f"{value:.2f}" for value in rows[k]], colours, f"Round {k}")
-    return slide
-
-
 def smoothing_figure(study: Study, name: str, hops: list[int], depths: list[int]) -> Figure:
     caption = f"On {name}. Solid lines are the test, and dashed ones the training labels."
     slide = demo.canvas("Over-smoothing: lost information, or a failed fit?", caption)
@@ -418,7 +473,9 @@ def script(study: Study) -> None:
     real = [graph] if graph.name == "Cora" else []
     if citeseer := datasets.real_citations(study, "CiteSeer"):
         real.append(citeseer)
-    settings = Settings(study.seeds, epochs=study.size(10, 200, 200), width=study.size(16, 32, 64))
+    settings = Settings(
+        study.seeds, study.seed, study.size(10, 200, 200), width=study.size(16, 32, 64)
+    )
     few = replace(settings, seeds=min(study.seeds, study.size(2, 3, study.seeds)))
     hops = study.size([1, 4, 16], [1, 4, 16, 64, 256], [2**power for power in range(9)])
     depths = study.size([2, 8], [2, 4, 16], [2, 4, 8, 16])
@@ -433,6 +490,7 @@ def script(study: Study) -> None:
     many_hops(study, graph, few, hops)
     many_layers(study, graph, replace(few, dropout=0.1, weight_decay=5e-4), depths)
     study.say.figure("over_smoothing.png", smoothing_figure(study, graph.name, hops, depths))
+    answer(study, depths)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,9 +6,9 @@ Maximum clique four ways: brute force, the Motzkin-Straus programme (1965), repl
 
 import sys
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, TypeVar
 
 import networkx as nx
@@ -24,16 +24,22 @@ from torch_geometric.utils import softmax
 
 import cora_demo_stepwise as demo
 from companions.common import Array, datasets
-from companions.common.claims import listed
+from companions.common.claims import cited, listed
 from companions.common.learning import batch_of, descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import GREY, PALETTE
+from cora_demo_stepwise import GREY, PALETTE, Sketch
 
 T = TypeVar("T")
 PAPER = (
     "Motzkin and Straus (1965) and Pelillo (1999): the largest clique, a set of nodes that are all "
-    "linked, can be sought by climbing a smooth function. Then a graph neural network (GNN) helps."
+    "linked, can be sought by climbing a smooth function. We ask whether a graph neural "
+    "network (GNN) can find a better place to start."
 )
+READING = [
+    "Motzkin and Straus, Maxima for graphs and a new proof of a theorem of Turán (1965)",
+    "Pelillo, Replicator equations, maximal cliques, and graph isomorphism (1999)",
+]
+PATH = nx.path_graph(3)
 CAP = 22  # brute force keeps a flag for each of the 2^n subsets
 PLANTED = 12  # nodes in the clique that is hidden in each generated graph
 TRAINING_STEPS = (0, 1, 3, 5)
@@ -250,59 +256,83 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def wall(study: Study, sets: dict[str, list[Array]]) -> None:
     say = study.say
+    g = nx.Graph([(0, 1), (1, 2), (1, 3), (1, 4), (2, 3), (2, 4), (3, 4), (3, 5), (4, 5), (5, 6)])
+    places = [(-1.3, 0.6), (0, 0.6), (0, -0.6), (1.3, 0.6), (1.3, -0.6), (2.5, 0), (3.7, 0)]
+    largest = brute_force(nx.to_numpy_array(g))
+    inside = dict.fromkeys(combinations(largest, 2), "")
+    title = f"The largest, among {2 ** len(g)} subsets"
     say.section("wall", "Brute force, and its wall")
-    say.slide("Brute force")
-    say.narration(f"Test every subset of the nodes. We stop at {CAP} nodes.")
-    for n in range(CAP - 6, CAP + 1, 2):
-        a = planted(n, 0, seed=0)[0]
-        seconds = np.median([timed(partial(brute_force, a))[1] for _ in range(5)])
-        say.fact(f"{n} nodes", f"{2**n:,} subsets, {1000 * seconds:.1f} ms")
-    say.ask("How long would 60 nodes take?")
+    say.slide("A clique is a set of nodes that are all linked")
+    say.narration("Brute force tests every subset. No known method is always quick: it is NP-hard.")
+    say.draw(Sketch(title, g.edges, places, np.isin(g, largest), [""] * len(g), inside))
+    say.ask("At a billion subsets a second, how long would 60 nodes take?")
     small = [a for graphs in sets.values() for a in graphs if len(a) <= CAP]
     agree = sum(checked_size(a, brute_force(a)) == len(exact(a)) for a in small)
-    years = seconds * 2.0 ** (60 - CAP) / (365 * 24 * 3600)
-    say.insight(f"Each node doubles the subsets: 60 nodes take {years:,.0f} years")
-    say.reason(f"NetworkX's exact solver agrees on {agree} of our {len(small)} small graphs.")
+    years = 2**60 / 1e9 / (365.25 * 24 * 3600)
+    say.insight(f"Each node doubles the subsets: 60 nodes take {years:.0f} years")
+    say.reason("NetworkX's exact solver skips most subsets, so it is our referee.")
+    say.reason(f"It agrees with brute force on {agree} of our {len(small)} small graphs.")
+
+
+def path(title: str, x: Array) -> Sketch:
+    return Sketch(title, PATH.edges, [(-0.9, 0), (0, 1.1), (0.9, 0)], x, scale=0.5)
+
+
+def simplex(title: str, m: Array) -> Sketch:
+    """x'Mx for each way to deal four quarters to the path. A corner has all on the nearest node."""
+    deals = np.array([(left, top, 4 - left - top) for top in range(5) for left in range(5 - top)])
+    scores = np.array([x @ m @ x for x in deals / 4])
+    steps = [(u, v) for u, v in combinations(range(15), 2) if abs(deals[u] - deals[v]).sum() == 2]
+    places = np.c_[(deals[:, 2] - deals[:, 0]) / 2, 0.82 * deals[:, 1]]
+    return Sketch(title, steps, places, scores == scores.max(), [f"{s:.2f}" for s in scores])
 
 
 def motzkin_straus(study: Study) -> None:
     say = study.say
-    a = nx.to_numpy_array(nx.path_graph(3))
-    m = regularized(a)
+    a = nx.to_numpy_array(PATH)
     say.section("smooth", "From subsets to a smooth problem")
     say.slide("Motzkin and Straus")
-    say.narration(
-        "Spread one unit of mass x over the nodes. x'Ax is the chance that two nodes, drawn by "
-        "their mass, are linked. Its maximum is 1 - 1/k, where k is the size of the largest "
-        "clique. Try a path of three nodes, with A and with M = A + I/2."
+    say.narration("Spread one unit of mass x over the nodes. Draw two nodes by their mass.")
+    points = {"A clique": np.array([2, 2, 0]) / 4, "No clique": np.array([1, 2, 1]) / 4}
+    say.draw(*(path(f"{name}: {x @ a @ x:.2f}", x) for name, x in points.items()))
+    say.formula("the chance that they are linked = x^T A x", "its maximum = 1 - {1}/{k}")
+    say.idea("The maximum tells the size k of the largest clique")
+    say.reason("But an x that is no clique can reach it too.")
+
+    say.slide("Every x is a point of a triangle, the simplex")
+    say.narration("A corner has all the mass on one node. Each point shows its score.")
+    say.draw(
+        path("The left peak", points["A clique"]),
+        simplex("Under A: a ridge", a),
+        simplex("Under M = A + I/2: two peaks", regularized(a)),
     )
-    say.ask("Must the best x sit on a clique?")
-    points = {"a clique": np.array([2, 2, 0]) / 4, "no clique": np.array([1, 2, 1]) / 4}
-    rows = [["", "x", "x'Ax", "x'Mx"]]
-    for name, x in points.items():
-        rows.append([name, ", ".join(map(str, x)), f"{x @ a @ x:.4f}", f"{x @ m @ x:.4f}"])
-    say.table(rows)
-    clique, spurious = points.values()
-    say.insight("I/2 rewards mass that is gathered on few nodes")
-    say.reason(f"Under A the clique leads by {clique @ a @ clique - spurious @ a @ spurious:g}.")
-    say.reason(f"Under M it leads by {clique @ m @ clique - spurious @ m @ spurious:g}.")
+    say.idea("With I/2 added, only cliques are peaks")
+    say.reason("I/2 rewards mass that is gathered on few nodes.")
+
+
+def climb_by_hand(study: Study) -> None:
+    say = study.say
+    m = regularized(nx.to_numpy_array(PATH))
+    start = np.array([0.5, 0.3, 0.2])
+    xs = {steps: replicator(m, start, steps) for steps in (0, 1, 3, 100)}
+    linked = m @ start
+    say.slide("Replicator dynamics")
+    say.narration("In each step, a node's mass grows with the mass that it is linked to.")
+    say.formula(
+        "x_v ← {x_v (M x)_v}/{x^T M x}",
+        f"top node: {{{start[1]:g} × {linked[1]:g}}}/{{{start @ linked:.3g}}} = {xs[1][1]:.2f}",
+    )
+    say.draw(*(path(f"Step {steps}: {x @ m @ x:.2f}", x) for steps, x in xs.items()))
+    say.idea("Each step climbs, and the mass ends on a clique")
+    tied = ", ".join(f"{mass:.1f}" for mass in replicator(m, np.ones(3) / 3, 1000))
+    say.reason(f"An even start would stay tied, at {tied}, so we nudge every start.")
+    say.reason("To read off a clique, visit the nodes by falling x, and keep each that fits.")
 
 
 def dynamics(study: Study, graphs: Sequence[Array]) -> None:
     say = study.say
     say.section("dynamics", "Replicator dynamics")
-    say.slide("Replicator dynamics")
-    say.narration(
-        "Repeat x = x * Mx / (x'Mx), so that well-linked nodes gain mass. Then visit the nodes by "
-        "falling x, and keep each that neighbours all those kept. First, the path."
-    )
-    say.ask("Where does an even start end?")
-    path = regularized(nx.to_numpy_array(nx.path_graph(3)))
-    starts = {"even start": np.ones(3) / 3, "nudged by 1%": nudged(np.ones(3), 0)}
-    for label, start in starts.items():
-        say.fact(label, ", ".join(f"{mass:.2f}" for mass in replicator(path, start, 1000)))
-    say.insight("An exact tie is never broken, so we nudge every start")
-
+    climb_by_hand(study)
     solved = []
     for i, a in enumerate(graphs):
         end = replicator(regularized(a), nudged(np.ones(len(a)), 0), 300)
@@ -331,6 +361,8 @@ def dynamics(study: Study, graphs: Sequence[Array]) -> None:
 
 
 GNN = str(TRAINING_STEPS[-1])
+UNTRAINED = ("even", "degree", "product")
+SHOWN_STEPS = (0, 1, 10, 100)
 STARTS = {"even": "even", "degree": "degree", "product": "product", GNN: "GNN"}
 
 
@@ -348,6 +380,10 @@ def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[St
         steps: np.mean([rank_correlation(xs, starts["product"][0]) for xs in starts[steps]])
         for steps in map(str, models)
     }
+    stepped = [replicator(regularized(a), x, 1) for a, x in zip(graphs, starts["product"][0])]
+    study.facts[name]["like degree"] = [  # the product is, before a step and after it
+        rank_correlation(xs, starts["degree"][0]) for xs in (starts["product"][0], stepped)
+    ]
 
     def solve(xs: Sequence[Array], seed: int) -> Array:
         found = [[checked_size(a, c) for c in climb(a, x, seed)] for a, x in zip(graphs, xs)]
@@ -355,7 +391,7 @@ def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[St
 
     for start, by_seed in demo.progress(name, starts.items()):
         label = STARTS.get(start, f"GNN, trained through {start}")
-        runs = [timed(partial(solve, xs, seed)) for seed, xs in enumerate(by_seed)]
+        runs = [timed(partial(solve, xs, seed)) for seed, xs in zip(study.each_seed(), by_seed)]
         seconds = float(np.mean([seconds for _, seconds in runs])) / len(graphs)
         for steps, sizes in zip(TEST_STEPS, np.stack([sizes for sizes, _ in runs], axis=1)):
             more = {"size": sizes.mean(axis=1).tolist(), "seconds": seconds}
@@ -364,10 +400,9 @@ def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[St
 
 def table(study: Study, name: str, starts: dict[str, str]) -> None:
     """The percent solved optimally."""
-    shown = (0, 1, 10, 100)
-    rows = [["steps", *map(str, shown)]]
+    rows = [["steps", *map(str, SHOWN_STEPS)]]
     for start, label in starts.items():
-        rows.append([label, *(study.cell(f"{name}/{start}/{steps}") for steps in shown)])
+        rows.append([label, *(study.cell(f"{name}/{start}/{steps}") for steps in SHOWN_STEPS)])
     study.say.table(rows)
 
 
@@ -377,46 +412,99 @@ def contest(study: Study, training: list[Array], sets: dict[str, list[Array]]) -
     say.slide("A GNN proposes the start")
     say.narration(
         f"It is given each node's degree and clustering. On {len(training)} graphs of "
-        f"{next(iter(sets))} it learns to raise x'Mx after {GNN} steps, and never sees a clique. "
-        "Its rivals need no training:"
+        f"{next(iter(sets))} it learns to raise the score after {GNN} steps, and never sees a "
+        "clique. Its rivals need no training:"
     )
     say.fact("even", "the same mass on every node")
     say.fact("degree", "in proportion to degree")
     say.fact("product", "in proportion to degree times clustering")
-    say.text("A score is the share of held-out graphs in which a largest clique is found.")
+    say.text("A result is the percent of held-out graphs in which a largest clique is found.")
     train = partial(train_starter, clique_batch(training))
     models = {}
     for steps in demo.progress("training", TRAINING_STEPS):
-        models[steps] = [train(steps, study.size(5, 100, 100), s) for s in range(study.seeds)]
+        models[steps] = [train(steps, study.size(5, 100, 100), s) for s in study.each_seed()]
     for name, graphs in sets.items():
         say.slide(f"On {name}")
+        say.on_slide(f"Percent of {len(graphs)} held-out graphs that are solved.")
         say.ask("Which start wins, and after how many steps?")
         race(study, name, graphs, models)
         table(study, name, STARTS)
         conclude(study, name)
     say.figure("max_clique.png", contest_figure(study, list(sets)))
+    what_it_learned(study, next(iter(sets)))
+
+
+def best(study: Study, name: str, starts: Iterable[str]) -> str:
+    """The key of these starts' highest cell in the table; of equals, the one with fewest steps."""
+    return max((f"{name}/{start}/{n}" for n in SHOWN_STEPS for start in starts), key=study.mean)
+
+
+def in_words(study: Study, key: str) -> str:
+    steps = key.split("/")[-1]
+    when = {"0": "with no step", "1": "after 1 step"}.get(steps, f"after {steps} steps")
+    return f"the {study.results[key]['label']} start {when}"
 
 
 def conclude(study: Study, name: str) -> None:
-    """What the GNN has learned, judged against the rival that has the same inputs."""
+    """Name the winner: the GNN at its best meets the untrained starts at theirs."""
+    say = study.say
+    ours = best(study, name, [GNN])
+    theirs = best(study, name, UNTRAINED)
+    winner = max(theirs, ours, key=study.mean)
+    lead = study.lead(ours, theirs)
+    from_even = study.lead(f"{name}/{GNN}/100", f"{name}/even/100")
+    for rival, steps in product(("degree", "product"), (1, 100)):
+        study.lead(f"{name}/{GNN}/{steps}", f"{name}/{rival}/{steps}")
+    study.lead(f"{name}/product/0", f"{name}/{GNN}/100")
+    say.lead("the GNN's best, vs the others' best", lead)
+    say.lead("the GNN vs even, after 100 steps", from_even)
+    wins = "wins" if lead.clear else "is highest, but not clearly"
+    say.insight(f"{in_words(study, winner).replace('the', 'The', 1)} {wins}")
+    if from_even.delta < 0:
+        say.reason(f"The GNN trails the even start{'' if from_even.worse else ', if not clearly'}.")
+    say.reason(
+        f"An exact solver takes {1000 * study.results[f'{name}/exact']['seconds']:.0f} ms a graph."
+    )
+
+
+def what_it_learned(study: Study, name: str) -> None:
+    """Judged against the rival that has the same inputs."""
     say = study.say
     over_degree = study.lead(f"{name}/{GNN}/1", f"{name}/degree/1")
     over_product = study.lead(f"{name}/{GNN}/1", f"{name}/product/1")
-    at_once = study.lead(f"{name}/product/0", f"{name}/{GNN}/100")
-    for rival in ("degree", "product"):
-        study.lead(f"{name}/{GNN}/100", f"{name}/{rival}/100")
-    say.lead("GNN vs product, after 1 step", over_product)
-    say.lead("product at once, vs GNN after 100", at_once)
     product_over_degree = study.lead(f"{name}/product/1", f"{name}/degree/1")
+    step = study.lead(f"{name}/product/1", f"{name}/product/0")
+    say.slide(f"What has the GNN learned? On {name}")
+    say.lead("GNN vs degree, after 1 step", over_degree)
+    say.lead("GNN vs product, after 1 step", over_product)
+    say.lead("the product after 1 step, vs none", step)
     study.conclude(
         f"After one step the GNN {over_degree.versus('degree')}",
-        "The GNN has learned to use clustering, which a plain product does untrained",
+        "It uses clustering, which a plain product does untrained",
         over_degree.better and product_over_degree.better and not over_product.better,
     )
-    like = study.facts[name][GNN]
-    took = 1000 * study.results[f"{name}/exact"]["seconds"]
-    say.reason(f"Its rank correlation with the product is {like:.2f}.")
-    say.reason(f"An exact solver takes {took:.0f} ms a graph.")
+    say.reason(f"Its rank correlation with the product is {study.facts[name][GNN]:.2f}.")
+    before, after = study.facts[name]["like degree"]
+    if step.worse and after > before and study.lead(f"{name}/product/0", f"{name}/degree/0").better:
+        say.reason(
+            "One step lowers the product because M x favours hubs, and degree is the worse guide: "
+            f"their rank correlation goes from {before:.2f} to {after:.2f}."
+        )
+
+
+def answer(study: Study, names: Sequence[str]) -> None:
+    rivals = {name: best(study, name, UNTRAINED) for name in names}
+    leads = {name: study.lead(best(study, name, [GNN]), rivals[name]) for name in names}
+    helped = [name for name, lead in leads.items() if lead.better]
+    if helped:
+        finding = f"Yes, on {listed(helped)}"
+    elif any(lead.worse for lead in leads.values()):
+        finding = "Not here: a start that needs no training does better"
+    else:
+        finding = "Not clearly, on these graphs"
+    reasons = ["The GNN at its best, against the best start that needs no training:"]
+    reasons += [f"{name}, {in_words(study, rivals[name])}: {cited(leads[name])}." for name in names]
+    study.answer(finding, reasons, READING)
 
 
 def ablation(study: Study, names: Sequence[str]) -> None:
@@ -485,6 +573,7 @@ def script(study: Study) -> None:
     dynamics(study, list(sets.values())[-1])
     contest(study, training, sets)
     ablation(study, list(sets))
+    answer(study, list(sets))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

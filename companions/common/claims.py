@@ -7,11 +7,17 @@ from cora_demo_stepwise import Comparison
 WORTH_CLAIMING = 0.02  # stands in for the size of an effect where we have no published one
 
 
-def verdict(lead: Comparison, claimed: float = WORTH_CLAIMING) -> str:
-    """On a claim that this lead is above zero. To reject it, the interval must exclude its size."""
+def verdict(lead: Comparison) -> str:
+    """On a claim that this lead is above zero. The lead comes from `Study.claim`."""
     if lead.clear:
         return "holds" if lead.better else "fails"
-    return "is not borne out" if lead.high < claimed else "is open: too few to tell"
+    return "is open: too few to tell" if lead.wide else "is not borne out"
+
+
+def cited(lead: Comparison) -> str:
+    """A lead that an answer rests on. It says so if other seeds could well tip it."""
+    near_zero = min(abs(lead.low), abs(lead.high)) < lead.margin / 4
+    return f"{lead}{', at the edge' if near_zero else ''}"
 
 
 def grouped(words: Mapping[str, str]) -> str:

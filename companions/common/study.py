@@ -10,6 +10,7 @@ import numpy as np
 
 import cora_demo_stepwise as demo
 from companions.common import Array
+from companions.common.claims import WORTH_CLAIMING
 from cora_demo_stepwise import Comparison, Result
 
 T = TypeVar("T")
@@ -22,11 +23,12 @@ class Study:
         self.args = args
         self.say = say
         self.seeds = args.seeds if args.seeds is not None else self.size(2, 5, args.full_seeds)
+        self.seed = args.seed  # the first of them
         self.datasets: list[str] = []
         self.online = True  # until a download fails; then no other is waited for
         self.scores: dict[str, Array] = {}
         self.results: dict[str, dict[str, Any]] = {}
-        self.comparisons: list[dict[str, Any]] = []
+        self.leads: dict[tuple[str, str], Comparison] = {}
         self.facts: dict[str, Any] = {}
 
     def size(self, quick: T, default: T, full: T) -> T:
@@ -34,6 +36,10 @@ class Study:
         if self.args.quick:
             return quick
         return full if self.args.full else default
+
+    def each_seed(self, times: int = 1) -> range:
+        """The seeds, or so many times more where an effect is small."""
+        return range(times * self.seed, times * (self.seed + self.seeds))
 
     def record(self, key: str, label: str, correct: Array, **more: Any) -> None:
         """Keep a result: `correct` is [seeds, test cases]."""
@@ -50,6 +56,7 @@ class Study:
         """A bar, with its lead over each of the others."""
         result = self.results[key]
         fitted = float(np.mean(result.get("train", 1)))
+        self.say.head()
         self.say.bar(result["label"], self.scores[key].mean(axis=1), fitted)
         for other in against:
             self.say.lead(f"vs {self.results[other]['label']}", self.lead(key, other), of_bar=True)
@@ -60,15 +67,35 @@ class Study:
         if borne_out:
             self.say.reason(f"{finding}.")
 
-    def keep(self, key: str, against: str, lead: Comparison) -> Comparison:
-        entry = {"key": key, "against": against} | lead.for_the_report()
-        if entry not in self.comparisons:
-            self.comparisons.append(entry)
-        return lead
+    def keep(self, key: str, against: str, lead: Comparison, claimed: float = np.inf) -> Comparison:
+        """A pair is judged once, both ways round, so that it has one verdict throughout.
 
-    def lead(self, key: str, against: str) -> Comparison:
+        To reject a claim, the interval must exclude the lead that is claimed.
+        """
+        lead.wide = lead.wide or (not lead.clear and lead.high >= claimed)
+        if (key, against) not in self.leads:
+            self.leads[key, against] = lead
+            self.leads[against, key] = lead.mirrored()
+        assert self.leads[key, against].wide >= lead.wide, "a claim comes before its lead is shown"
+        return self.leads[key, against]
+
+    def lead(self, key: str, against: str, claimed: float = np.inf) -> Comparison:
         """Compare two results on the same test cases."""
-        return self.keep(key, against, demo.compare(self.scores[key], self.scores[against]))
+        lead = demo.compare(self.scores[key], self.scores[against])
+        return self.keep(key, against, lead, claimed)
+
+    def claim(self, key: str, against: str, size: float = WORTH_CLAIMING) -> Comparison:
+        """The same, where it is claimed that the first leads by this much."""
+        return self.lead(key, against, size)
+
+    def answer(self, finding: str, reasons: Sequence[str], reading: Sequence[str]) -> None:
+        """The closing slide."""
+        self.say.section("answer", "The answer")
+        self.say.closing(self.say.slides[0].title, reading)
+        self.say.insight(finding)
+        for reason in reasons:
+            self.say.reason(reason)
+        self.facts["answer"] = finding
 
     def cell(self, key: str, part: str = "test") -> str:
         return demo.percent(np.array(self.results[key][part]))
@@ -88,7 +115,10 @@ class Study:
             "datasets": self.datasets,
             "settings": options | {"seeds": self.seeds},
             "results": list(self.results.values()),
-            "comparisons": self.comparisons,
+            "comparisons": [
+                {"key": key, "against": against} | lead.for_the_report()
+                for (key, against), lead in self.leads.items()
+            ],
             "facts": self.facts,
         }
 
@@ -98,6 +128,7 @@ def options(question: str, datasets: Sequence[str], full: bool) -> argparse.Argu
     parser = demo.run_options(question)
     about = f"default: {datasets[0]}, or else synthetic"
     parser.add_argument("--dataset", type=str.lower, choices=[*datasets, "synthetic"], help=about)
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="the first (default: 0)")
     if full:
         parser.add_argument("--full", action="store_true", help="the full-size study; it is slow")
     parser.set_defaults(full=False, full_seeds=5)
@@ -107,7 +138,7 @@ def options(question: str, datasets: Sequence[str], full: bool) -> argparse.Argu
 def deck_name(name: str, parser: argparse.ArgumentParser, args: argparse.Namespace) -> str:
     """Each option that changes the results is in the name, so that no run replaces another's."""
     parts = ["companion", name]
-    for option in ("dataset", "seeds", "layers", "width", "full", "quick"):
+    for option in ("dataset", "seeds", "seed", "layers", "width", "full", "quick"):
         value = getattr(args, option, None)
         if value != parser.get_default(option):
             parts.append(option if value is True else f"{option}-{value}")
@@ -127,6 +158,7 @@ def run(
     def command(args: argparse.Namespace, say: demo.Narrator) -> dict[str, Any]:
         study = Study(args, say)
         demo.require(study.seeds >= 1, "seeds must be 1 or more")
+        demo.require(0 <= study.seed < 2**31, "seed must be from 0 to 2,147,483,647")
         demo.require(not (args.quick and args.full), "choose --quick or --full, not both")
         install = f'{sys.executable} -m pip install ".[companions]"'
         demo.require(not needs_sklearn or find_spec("sklearn"), f"no scikit-learn; run {install}")

@@ -55,6 +55,16 @@ def test_each_method_learns(method, study):
     assert study.mean(f"{method}_2") > 0.85
 
 
+def test_a_sum_learns_to_count_and_a_mean_does_not(study, capsys):
+    graph = aggregation.counting_graph(200)
+    g = nx.from_scipy_sparse_array(graph.a)
+    red = graph.x.toarray()[:, 1]
+    assert graph.y.tolist() == [red[[v, *g[v]]].sum() >= 4 for v in g]
+    aggregation.counting(study, demo.Settings(1, width=15))
+    assert study.mean("count_none") > 0.97 and study.mean("count_row") < 0.85
+    assert "counts better holds" in capsys.readouterr().out
+
+
 def test_validation_nodes_choose_the_settings_and_test_nodes_do_not(study, monkeypatch):
     def train(lab, key, name, *_, **how):
         decay = lab.settings.weight_decay

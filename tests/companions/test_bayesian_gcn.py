@@ -82,6 +82,29 @@ def test_it_learns(bayesian):
     assert np.mean((found.averaged.argmax(axis=1) == graph.y)[graph.split.test]) > 0.9
 
 
+def test_an_attack_moves_half_of_each_targets_edges_to_other_classes():
+    graph = checked(toy(0.2, 0))
+    a = bayes.attacked(graph, [0, 50], seed=0)
+    assert (a != a.T).nnz == 0
+    for v in (0, 50):
+        before, after = (set(m[[v]].indices) for m in (graph.a, a))
+        assert len(after & before) == len(before) // 2
+        assert len(after - before) >= len(before) / 2 - 1
+        assert all(graph.y[u] != graph.y[v] for u in after - before)
+    others = np.delete(np.arange(120), [0, 50])
+    assert (a[others][:, others] != graph.a[others][:, others]).nnz == 0
+
+
+def test_another_first_seed_gives_other_runs(study):
+    def losses(seed):
+        study.seed, study.results, study.leads = seed, {}, {}
+        bayes.contest(study, checked(toy()), bayes.Schedule(2, 2, 1, 1, 1), 5)
+        return study.results["gcn_5_0"]["log_loss"]
+
+    first, second = losses(0), losses(1)
+    assert first[1] == second[0] != first[0]
+
+
 def test_the_share_of_real_edges_equals_a_count(study, monkeypatch, figures):
     graph = checked(toy())
     drawn = demo.rewired(graph.a, 0.5, 0)

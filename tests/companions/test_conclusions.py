@@ -2,13 +2,15 @@
 
 # ruff: noqa: E501  (a case is a row)
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
-from helpers import checked, insights, prose, toy
+from helpers import ROOT, checked, insights, prose, toy
 
 import cora_demo_stepwise as demo
 from companions import aggregation, bayesian_gcn, expressivity, homophily, max_clique
-from companions.common.claims import verdict
+from companions.common.claims import cited, verdict
 from companions.common.graph_classifier import Outcome
 
 pytestmark = pytest.mark.usefixtures("figures")
@@ -42,11 +44,56 @@ def check(insight, present, absent):
 
 
 @pytest.mark.parametrize(
-    ("delta", "margin", "words"),
-    [(0.1, 0.05, "holds"), (-0.1, 0.05, "fails"), (0, 0.01, "not borne out"), (0.015, 0.04, "too few"), (-0.07, 0.1, "too few")],
+    ("delta", "margin", "words", "beside_the_bar"),
+    [(0.1, 0.05, "holds", "worse"), (-0.1, 0.05, "fails", "better"), (0, 0.01, "not borne out", "within noise"), (0.01, 0.02, "too few", "too few to tell"), (-0.07, 0.08, "too few", "too few to tell")],
 )  # fmt: skip
-def test_not_borne_out_needs_an_interval_that_excludes_the_claim(delta, margin, words):
-    assert words in verdict(demo.judge(delta, margin))
+def test_a_claims_verdict_is_the_bars_both_ways_round(delta, margin, words, beside_the_bar, study):
+    assert words in verdict(study.keep("a", "b", demo.judge(delta, margin), claimed=0.02))
+    assert study.keep("b", "a", demo.judge(-delta, margin)).verdict == beside_the_bar
+
+
+def test_a_verdict_near_zero_is_said_to_be_at_the_edge():
+    found = ["edge" in cited(demo.judge(delta, 0.02)) for delta in (0.021, -0.019, 0.04, 0)]
+    assert found == [True, True, False, False]
+
+
+MANUAL = (ROOT / "companions/README.md").read_text(encoding="utf-8")
+
+
+def expressivity_answer(study):
+    study.leads["A/gin/near", "far"] = demo.judge(0, 0.1)
+    expressivity.answer(study, ["A"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "as_measured", "otherwise"),
+    [
+        (lambda s: aggregation.answer(s, 2), {"none_2": 0.5}, [{"none_2": 0.6}, {"row_2": 0.45}]),
+        (lambda s: homophily.answer(s, [16]), {"gcn_0.8": 0.9}, [{"gcn_0.8": 0.6}, {"gcn_0.2": 0.9}]),
+        (lambda s: bayesian_gcn.answer(s, [5], [75], ""), {"bayesian_5_0": 0.7, "bayesian_20_75": 0.4}, [{"none_5_0": 0.8}, {"bayesian_20_75": 0.6}]),
+        (lambda s: max_clique.answer(s, ["A"]), {"A/product/0": 0.9}, [{"A/5/10": 0.9}, {"A/5/10": 1}]),
+        (expressivity_answer, {"cycles/basis to 7": 0.5}, [{"cycles/basis to 7": 0.6}]),
+    ],
+    ids=["aggregation", "homophily", "bayesian_gcn", "max_clique", "expressivity"],
+)  # fmt: skip
+def test_a_deck_ends_on_the_manuals_answer_only_if_its_results_do(
+    answer, as_measured, otherwise, study
+):
+    class Scores(dict):
+        def __missing__(self, key):
+            return np.tile(1.0 * (np.arange(1000) < 1000 * self.get((key,), 0.6)), (2, 1))
+
+    def given(accuracies):
+        study.scores = Scores({(key,): share for key, share in accuracies.items()})
+        study.mean = lambda key: study.scores[key].mean()
+        study.results = defaultdict(lambda: {"label": "some"})
+        study.leads = {}
+        answer(study)
+        assert study.say.slides[-1].finding == study.facts["answer"]
+        return f"**{study.facts['answer']}.**"
+
+    assert given(as_measured) in MANUAL
+    assert not any(given(as_measured | change) in MANUAL for change in otherwise)
 
 
 FAILED_FIT = {"layers_4": 0.2, "layers_4/train": 0.3}
@@ -67,18 +114,20 @@ def test_pairnorm_meets_a_better_start(accuracies, insight, present, absent, stu
     check(found[insight], present, absent)
 
 
-def test_the_claim_that_depth_makes_nodes_alike_is_measured(study, concluded):
-    rises = {"": 0.9, "_he": 0.1, "_control": 0.5}
-    alike = {f"layers_2{arm}": np.full((2, 1000), 0.5) for arm in rises}
-    alike |= {f"layers_4{arm}": np.full((2, 1000), value) for arm, value in rises.items()}
+@pytest.mark.parametrize("after_training", [0.1, 0.9])
+def test_that_depth_makes_nodes_alike_is_judged_before_training(after_training, study, concluded):
+    deep = {"_untrained": 0.9, "_he_untrained": 0.1, "_control_untrained": 0.5}
+    deep |= dict.fromkeys(homophily.ARMS, after_training)
+    alike = {f"layers_2{arm}": np.full((2, 1000), 0.5) for arm in deep}
+    alike |= {f"layers_4{arm}": np.full((2, 1000), value) for arm, value in deep.items()}
 
     def section():
-        for key, values in alike.items():
-            study.record(key, key, None, likeness=values.mean(axis=1))
+        for key in alike:
+            study.record(key, key, None, likeness=[0], likeness_untrained=[0])
         homophily.alike_slide(study, alike, [2, 4])
 
-    (insight,) = concluded(section, FAILED_FIT)
-    check(insight, ["where the fit fails", "holds for the plain", "fails from He", "not borne out with PairNorm"], [])  # fmt: skip
+    (insight,) = concluded(section, {})
+    check(insight, ["depth makes nodes alike.", "holds for the plain", "fails from He", "not borne out with PairNorm", "slows"], ["pulls them apart"])  # fmt: skip
 
 
 @pytest.mark.parametrize(
@@ -111,9 +160,9 @@ def test_when_edges_help(accuracies, present, absent, study, concluded):
 @pytest.mark.parametrize(
     ("accuracies", "present", "absent"),
     [
-        ({"none_2": 0.3, "gin_2": 0.3, "gin_2/train": 0.5}, ["most at hubs", "pays the price", "fails", "50%"], []),
-        ({"gin_2": 0.9}, ["holds"], ["most at hubs", "pays the price"]),
-        ({"none_2": 0.3, "gin_2": 0.5}, ["fails"], ["pays the price"]),
+        ({"none_2": 0.3, "gin_2": 0.3, "gin_2/train": 0.5}, ["most at hubs", "pays the price", "does worse", "50%"], []),
+        ({"gin_2": 0.9}, ["does better"], ["most at hubs", "pays the price"]),
+        ({"none_2": 0.3, "gin_2": 0.5}, ["does worse"], ["pays the price"]),
     ],
 )  # fmt: skip
 def test_how_to_combine_neighbours(accuracies, present, absent, study, concluded):
@@ -131,8 +180,34 @@ def test_how_to_combine_neighbours(accuracies, present, absent, study, concluded
 def test_the_gnn_meets_the_product_of_its_inputs(accuracies, learned_the_product, study, concluded):
     graphs = [max_clique.ego_network(0)]
     found = concluded(lambda: max_clique.contest(study, graphs, {"A": graphs, "B": graphs}), accuracies)  # fmt: skip
-    assert ("a plain product does untrained" in found[0]) == learned_the_product
+    assert ("a plain product does untrained" in found[-1]) == learned_the_product
     assert {"A/product/0", "A/5/0"} <= set(study.results)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "present", "absent"),
+    [
+        ({"A/product/0": 0.9}, ["product start with no step wins"], ["trails"]),
+        ({"A/5/10": 0.9, "A/5/100": 0.5}, ["GNN start after 10 steps wins", "trails the even start."], []),
+        ({"A/even/100": 0.601}, ["even start after 100 steps is highest, but not", "if not clearly"], ["wins"]),
+    ],
+)  # fmt: skip
+def test_each_set_names_its_winner(accuracies, present, absent, study, concluded):
+    graphs = [max_clique.ego_network(0)]
+    found = concluded(lambda: max_clique.contest(study, graphs, {"A": graphs, "B": graphs}), accuracies)  # fmt: skip
+    check(found[0], present, absent)
+
+
+@pytest.mark.parametrize(("after_a_step", "like_degree", "said"), [(0.7, 0.9, True), (0.9, 0.9, False), (0.7, 0.1, False)])  # fmt: skip
+def test_why_one_step_lowers_the_product(after_a_step, like_degree, said, study, concluded):
+    def section():
+        for key in ("5/1", "degree/0", "degree/1", "product/0", "product/1"):
+            study.record(f"A/{key}", key, None)
+        study.facts["A"] = {"5": 0, "like degree": [0.5, like_degree]}
+        max_clique.what_it_learned(study, "A")
+
+    (insight,) = concluded(section, {"A/product/0": 0.9, "A/product/1": after_a_step})
+    assert ("favours hubs" in insight) == said
 
 
 @pytest.mark.parametrize(
@@ -148,7 +223,7 @@ def test_doubt_must_beat_no_edges_too(bayesian, none, present, absent, claim, st
     accuracies = {"bayesian_20_75": bayesian, "none_20_0": none}
     (insight,) = concluded(lambda: bayesian_gcn.contest(study, GRAPH, plan, 20, 75), accuracies)
     check(insight, present, absent)
-    assert claim in bayesian_gcn.claim(study, {"at 75%": (20, 75)})
+    assert claim in verdict(bayesian_gcn.over_the_stronger(study, 20, 75))
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,18 @@ def options(mirror, data_dir, out):
 
 def check(said, out):
     assert fits_a_projector(said) and "nan" not in said.split() and "quick smoke run" in said
-    assert all("\nNarration: " in section for section in said.split("\n== ")[1:])
+    first, *others, last = said.split("\n== ")[1:]
+    assert all("\nNarration: " in section for section in [first, *others])
+    assert said.split(" (")[0].endswith("?") and last.startswith("answer")
+    assert said.index("\nIdea: ") < said.index("+/-" if "+/-" in said else "\nNote: ")
     assert said.count("\nInsight: ") >= 3
     assert said.count("\nSaved") - 2 == len(list(out.glob("*.png"))) > 0
     report = json.loads((out / "r.json").read_text(), parse_constant=pytest.fail)
     assert report["comparisons"] and Path(report["slides"]).name.endswith(".html")
-    assert {len(result["test"]) for result in report["results"]} == {report["settings"]["seeds"]}
+    for result in report["results"]:
+        times = 2 if result["key"].startswith("cycles/") else 1
+        assert len(result["test"]) == times * report["settings"]["seeds"]
+    assert report["facts"]["answer"] in prose(last)
     return report
 
 
@@ -71,6 +77,7 @@ def test_on_real_data(companion, real_data, mirror, tmp_path, capsys, request):
         (aggregation, "--dataset=cora", "did not give it"),
         (max_clique, "--dataset=real", "IMDB-BINARY.zip"),
         (bayesian_gcn, "--seeds=0", "seeds must be"),
+        (bayesian_gcn, "--seed=-1", "seed must be"),
         (homophily, "--full", "not both"),
         (expressivity, "--json=.", "cannot write"),
     ],
