@@ -229,6 +229,17 @@ def test_the_epochs_that_are_named_are_those_that_ran(edited, tmp_path, capsys):
     assert max(int(a or b) for a, b in named) == 24
 
 
+@pytest.mark.parametrize(
+    ("edit", "layers", "shown"),
+    [({}, 3, True), ({}, 1, False), ({END: END.replace("a @ h", "h")}, 2, False), ({END: END.replace("a @ h", "self.dropout(a) @ h")}, 2, False)],
+)  # fmt: skip
+def test_hidden_units_are_shown_only_where_they_add_up(
+    edit, layers, shown, edited, tmp_path, capsys
+):
+    edited(edit).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2, layers=layers, **NO_PILOT)
+    assert ("weighted sum" in capsys.readouterr().out) == shown
+
+
 @pytest.mark.parametrize("dense_up_to", [0, 1e6])
 def test_dropout_on_the_input_leaves_a_matrix_whose_products_are_right(dense_up_to):
     x = demo.tensor(sp.random(300, 200, 0.05, dtype=np.float32, random_state=0), dense_up_to)
