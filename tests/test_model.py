@@ -110,7 +110,6 @@ EDITS = {
     "a factor before a": {
         END: "        return self.last_layer(0.9 * a @ h + a / 2 @ h + a * 3 @ h)\n"
     },
-    "torch's dropout on the input": {START: "        h = F.dropout(x, 0.5, self.training)\n"},
     "BatchNorm": {
         PARTS: PARTS + "        self.norm = nn.BatchNorm1d(settings.width)\n",
         LAYER: LAYER + "            h = self.norm(h)\n",
@@ -241,15 +240,20 @@ def test_hidden_units_are_shown_only_where_they_add_up(
 
 
 @pytest.mark.parametrize("dense_up_to", [0, 1e6])
-def test_dropout_on_the_input_leaves_a_matrix_whose_products_are_right(dense_up_to):
+@pytest.mark.parametrize("kind", [demo.Dropout, nn.Dropout])
+def test_dropout_on_the_input_leaves_a_matrix_whose_products_are_right(kind, dense_up_to):
     x = demo.tensor(sp.random(300, 200, 0.05, dtype=np.float32, random_state=0), dense_up_to)
-    dropped = demo.Dropout(0.5)(x)
+    with demo.seeded(0):
+        dropped = kind(0.5)(x)
+        assert not kind(0.5)(x).to_dense().equal(dropped.to_dense())
     w = torch.randn(200, 4, requires_grad=True)
     plain = dropped.detach().to_dense()
     torch.testing.assert_close(dropped @ w, plain @ w)
     gradients = [torch.autograd.grad((m @ w).square().sum(), w) for m in (dropped, plain)]
     torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-3)
     assert (plain > 0).sum() == pytest.approx(1500, rel=0.1)
+    torch.testing.assert_close(plain[plain > 0], 2 * x.detach().to_dense()[plain > 0])
+    assert kind(0.5).eval()(x).to_dense().equal(x.to_dense())
 
 
 @pytest.mark.parametrize("form", [demo.tensor, lambda m: torch.tensor(m.toarray())])
