@@ -217,7 +217,7 @@ def test_the_worked_node_is_one_that_the_edges_rescue(trained, capsys):
     assert node in GRAPH.split.test and mlp != gcn == GRAPH.y[node]
     d = GRAPH.a[[node]].nnz
     assert f"itself {d} {1 / (d + 1):.2f} " in said and f"the truth: class {gcn}" in said
-    assert re.search(f"GCN says: class {gcn} .* MLP says: class {mlp} ", said)
+    assert re.search(rf"GCN says: \d+% class {gcn}, .* MLP says: \d+% class {mlp}, ", said)
 
 
 def test_its_table_holds_the_gcns_hidden_activations_and_adds_up(trained, capsys):

@@ -80,7 +80,7 @@ def test_a_node_has_its_neighbours_weights_and_beliefs(on_the_map, beliefs):
     assert "itself" in itself and set(rows) == wanted
     assert [row[:4] for row in rows] == sorted((row[:4] for row in rows), reverse=True)
     for name, belief in beliefs.items():
-        said = [f"class {c} {belief[17, c]:.0%}" for c in np.argsort(-belief[17])[:2]]
+        said = [f"{belief[17, c]:.0%} class {c}" for c in np.argsort(-belief[17])[:2]]
         assert f"{name}: {', '.join(said)}" in about(page)
 
 
