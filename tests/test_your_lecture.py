@@ -46,6 +46,17 @@ def test_what_is_no_section_is_refused_before_a_word_is_said(section, tmp_path, 
     assert capsys.readouterr().out == ""
 
 
+def test_a_figure_that_is_no_canvas_is_shown_whole(tmp_path):
+    def mine(lab, say, t):
+        for name, figure in {"plain.png": demo.Figure(), "ours.png": demo.canvas("Ours")}.items():
+            figure.subplots().hist([1, 2, 2])
+            say.figure(name, figure)
+
+    _, plain, ours = slides(demo.run_lecture(toy(), [mine], 1, tmp_path, **NO_PILOT))
+    assert "<h2>plain<" in plain and "object-fit: contain" in plain
+    assert "<h2>Ours<" in ours and "object-fit: cover" in ours and "1.05: 1.0." in ours
+
+
 @pytest.mark.parametrize(
     ("ladder", "noise", "statistic", "position"),
     [
