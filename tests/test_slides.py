@@ -122,7 +122,7 @@ def test_it_runs_in_a_frame(sandbox, show, deck, tmp_path):
     inside.get_by_role("link", name=demo.ego2.__doc__).click()
     page.keyboard.press("Space")
     page.wait_for_timeout(400)  # by then, a deck outside a frame has noted its place
-    assert inside.url == "about:srcdoc" and "Adding" in visible(inside)
+    assert inside.evaluate("location.href") == "about:srcdoc" and "Adding" in visible(inside)
     assert inside.locator("[data-node]").count() == 120
 
 
