@@ -215,6 +215,20 @@ def test_figures_ignore_the_callers_style_and_leave_it_alone(tmp_path):
     np.testing.assert_array_equal(plain, dark)
 
 
+@pytest.mark.parametrize(
+    ("classes", "title"), [(7, ""), (40, "14 of 40"), (41, "14 of 41; colours repeat")]
+)
+def test_a_legend_says_what_it_leaves_out_and_keeps_long_names_apart(classes, title):
+    names = [f"Department of Subject Number {c}" for c in range(classes)]
+    figure = demo.canvas("")
+    demo.legend(figure, demo.class_key(demo.replace(GRAPH, classes=names)))
+    (legend,) = figure.legends
+    shown = [text.get_text() for text in legend.texts]
+    assert (
+        legend.get_title().get_text() == title and len(set(shown)) == len(shown) and "…" in shown[0]
+    )
+
+
 def test_the_layout_keeps_neighbours_close():
     a = checked(toy(0.1, 0.002)).a
     xy = demo.layout(a)
