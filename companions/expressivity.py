@@ -269,13 +269,14 @@ def cycle_labels(study: Study, size: Size) -> None:
     encoded = encodings(graphs, (3, 4, 7))
     parts = {name: labelled(some, labels, size.counted_held_out) for name, some in encoded.items()}
     known, unknown = map(len, parts["no counts"])
+    times = study.size(2, 2, 1)  # --full keeps to the published study
     say.text(
-        f"The effect is small, so {known:,} graphs train, {unknown:,} test, and we use "
-        f"{2 * study.seeds} seeds."
+        f"The effect is small. Here {known:,} graphs train, {unknown:,} test, and we use "
+        f"{times * study.seeds} seeds."
     )
     for name in parts:
-        compete(study, size, f"cycles/{name}", name, parts[name], times=2)
-    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"], times=2)
+        compete(study, size, f"cycles/{name}", name, parts[name], times)
+    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"], times)
     best = "cycles/basis to 4"
     longer = verdict(study.claim(best, "cycles/basis to 7", CLAIMED["cycles"]))
     say.slide("Counts of longer and longer cycles")

@@ -456,6 +456,7 @@ def conclude(study: Study, name: str) -> None:
     for rival, steps in product(("degree", "product"), (1, 100)):
         study.lead(f"{name}/{GNN}/{steps}", f"{name}/{rival}/{steps}")
     study.lead(f"{name}/product/0", f"{name}/{GNN}/100")
+    study.lead(f"{name}/product/1", f"{name}/degree/1")
     say.lead("the GNN's best, vs the others' best", lead)
     say.lead("the GNN vs even, after 100 steps", from_even)
     wins = "wins" if lead.clear else "is highest, but not clearly"
