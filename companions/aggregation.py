@@ -394,8 +394,8 @@ def recurrence(study: Study, settings: Settings) -> None:
 
     for key, network in networks.items():
         correct = []
-        for seed in demo.progress(labels[key], settings.seed + np.arange(settings.seeds)):
-            with demo.seeded(int(seed)):
+        for seed in demo.progress(labels[key], study.each_seed()):
+            with demo.seeded(seed):
                 model = network()
                 descend(model, partial(loss, model), [tokens[:, :500]], settings)
             correct.append(model(tokens[:, 500:]).argmax(dim=1).numpy() == y[500:])

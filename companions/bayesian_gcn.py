@@ -206,7 +206,8 @@ def attacked(graph: Graph, targets: Array, seed: int) -> Matrix:
     a = graph.a.tolil()
     for v in targets:
         neighbours = graph.a[[v]].indices
-        for u in rng.permutation(neighbours)[: -(-len(neighbours) // 2)]:
+        half = (len(neighbours) + 1) // 2
+        for u in rng.permutation(neighbours)[:half]:
             stranger = rng.choice(np.flatnonzero((graph.y != graph.y[v]) & (graph.y >= 0)))
             a[u, v] = a[v, u] = 0
             a[stranger, v] = a[v, stranger] = 1
@@ -244,6 +245,14 @@ def miscalibration(probabilities: Array, y: Array) -> Array:
 # ==== The lecture =================================================================================
 
 
+def keys_of(per_class: int, damage: int | str) -> dict[str, str]:
+    """Each model's key in the report. `damage` is the percent rewired, or an attack's name."""
+    keys = {model: f"{model}_{per_class}_{damage}" for model in MODELS}
+    if isinstance(damage, int):
+        keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
+    return keys
+
+
 def contest(
     study: Study,
     graph: Graph,
@@ -253,9 +262,7 @@ def contest(
     damaged: Callable[[int], Matrix] | None = None,
 ) -> dict[str, Array]:
     """Show the four models on the graph that `damaged(seed)` gives. Returns their probabilities."""
-    keys = {model: f"{model}_{per_class}_{damage}" for model in MODELS}
-    if isinstance(damage, int):
-        keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
+    keys = keys_of(per_class, damage)
     runs: dict[str, list[Array]] = {m: [] for m in MODELS if keys[m] not in study.results}
     test = graph.split.test
     for seed in demo.progress("training", study.each_seed()):
@@ -297,9 +304,9 @@ def conclude(study: Study, keys: dict[str, str]) -> None:
 
 def over_the_stronger(study: Study, per_class: int, damage: int | str) -> Comparison:
     """The Bayesian GCN's lead over the stronger of its two simple rivals."""
-    none = f"none_{per_class}_{0 if isinstance(damage, int) else damage}"
-    rival = max([f"gcn_{per_class}_{damage}", none], key=study.mean)
-    return study.claim(f"bayesian_{per_class}_{damage}", rival)
+    keys = keys_of(per_class, damage)
+    rival = max(keys["gcn"], keys["none"], key=study.mean)
+    return study.claim(keys["bayesian"], rival)
 
 
 def by_hand(study: Study) -> None:
