@@ -138,6 +138,17 @@ def test_smoothing_cleans_and_then_leaves_only_the_degree(slide):
     assert np.ptp(values / np.sqrt(D + 1)) < 0.01 and "only the degree" in smoothing.text
 
 
+@pytest.mark.parametrize("title", ["from smooth to rough", "Smoothing"])
+def test_the_picture_comes_before_its_formula(title, slide):
+    source = slide(title).source
+    assert source.index("<svg") < source.index('class="formula"')
+
+
+def test_the_terminal_spells_out_every_symbol(tmp_path, capsys):
+    demo.run_lecture(toy(), "baselines,ladder,sgc", 1, tmp_path, quick=True, **NO_PILOT)
+    assert capsys.readouterr().out.replace(str(tmp_path), "").isascii()
+
+
 def test_a_new_rung_gets_its_picture_and_one_that_needs_the_real_graph_is_measured(made_up):
     demo.LADDER[:] = [
         demo.Hint("number", "number", lambda g: np.arange(len(g)) % 5, "a number"),
