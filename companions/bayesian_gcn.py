@@ -388,7 +388,7 @@ def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) ->
     say.fact("Bayesian GCN", f"also spends its last {plan.drawn} epochs on drawn graphs")
     for n in counts:
         say.slide(f"With {n} labels per class")
-        say.on_slide(f"Each seed draws {n} training labels from each class.")
+        say.text(f"Each seed draws {n} training labels from each class.")
         say.ask("Can made-up graphs beat the real one?")
         probabilities = contest(study, graph, plan, n)
     return probabilities

@@ -425,7 +425,7 @@ def contest(study: Study, training: list[Array], sets: dict[str, list[Array]]) -
         models[steps] = [train(steps, study.size(5, 100, 100), s) for s in study.each_seed()]
     for name, graphs in sets.items():
         say.slide(f"On {name}")
-        say.on_slide(f"Percent of {len(graphs)} held-out graphs that are solved.")
+        say.text(f"Percent of {len(graphs)} held-out graphs that are solved.")
         say.ask("Which start wins, and after how many steps?")
         race(study, name, graphs, models)
         table(study, name, STARTS)

@@ -4,6 +4,7 @@ It takes about ten minutes, and needs Cora on disk or a network. Figures are med
 runs that take turns, so that a busy moment slows both sides.
 """
 
+import io
 import os
 import pty
 import runpy
@@ -13,8 +14,9 @@ import sys
 import tempfile
 import time
 import types
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -43,23 +45,18 @@ demo.run_lecture(data)
 
 
 def trainings(cora):
-    """X, whether it has edges, and the training nodes of the lecture's 21 main trainings.
+    """X, whether it has edges, and the training nodes of each model of the default lecture."""
+    lab = demo.Lab(cora, demo.Settings(1, epochs=1))
+    found = []
+    quietly = redirect_stdout(io.StringIO())
 
-    The lecture trains seven small ones more, which the textbook loop is spared.
-    """
+    def note(model, task, *others, train=demo.train):
+        found.append((demo.beside(task.x), task.a is not None, task.split.train))
+        return train(model, task, *others)
 
-    def hinted(hints):
-        return demo.beside(cora.x, *map(cora.columns, hints))
-
-    smoothed = cora.smoothed(2)
-    on_both = [cora.x, hinted(demo.LADDER), hinted([*demo.LADDER[:4], demo.LPE32]), smoothed]
-    others = [hinted(demo.LADDER[:n]) for n in (1, 2, 3, 4, 4)]  # the last is as wide as `noise`
-    others += [demo.beside(demo.zscore_features(cora.x)), demo.at_equal_norms(cora.x, smoothed)]
-    others += [others[3], hinted(demo.LADDER), cora.x, others[-1]]  # the controls are as wide
-    for split in (cora.split, demo.random_split(cora, 0)):
-        yield cora.x, True, split.train
-        yield from ((x, False, split.train) for x in on_both)
-    yield from ((x, False, cora.split.train) for x in others)
+    with tempfile.TemporaryDirectory() as folder, patch.object(demo, "train", note), quietly:
+        demo.give_lecture(lab, demo.Narrator(Path(folder)), demo.choose_sections(None), "cora")
+    return found
 
 
 def textbook(graph, x, has_edges, nodes):
@@ -183,8 +180,8 @@ def main():
     data_dir = demo.default_data_dir().resolve()
     os.environ["CORA_DEMO_DATA"] = str(data_dir)
     _, cora = demo.load("cora", data_dir, demo.PLANETOID, demo.Narrator("."))
-    work = list(trainings(cora))
-    print(f"{os.cpu_count()} cores, torch {torch.__version__}")
+    work = trainings(cora)
+    print(f"{os.cpu_count()} cores, torch {torch.__version__}, {len(work)} models")
 
     def pair():
         return sum(textbook(cora, *one) for one in work[:2]), ours(cora, 5), ours(cora, 1)
@@ -200,7 +197,7 @@ def main():
     seconds, silence, megabytes = medians(runs)
     print(f"Whole lecture: textbook {theirs:.0f} s, ours {seconds:.1f} s: {theirs / seconds:.1f}x")
     print(f"  longest wait for a result {silence:.1f} s, peak memory {megabytes:.0f} MB")
-    print("  (the targets: 7x or more, and 650 MB or less; the aim is 12x)")
+    print("  (the aims: 12x, and 650 MB or less)")
     with busy():
         slowed = on_a_terminal(script)[0]
     print(f"  with half the cores busy: {slowed:.1f} s, {slowed / seconds:.2f}x (1.5x at most)")

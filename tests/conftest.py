@@ -39,7 +39,6 @@ def figures(monkeypatch):
     made = {}
 
     def keep(say, name, figure):
-        say.slide(figure.get_label())
         made[name] = figure
         return ""
 

@@ -13,7 +13,7 @@ import cora_demo_stepwise as demo
 
 ROOT = Path(__file__).parent.parent
 EVERYTHING = list(demo.SECTIONS)
-PICTURES = "graph predictions hidden_space hints training_curves position smoothing few_labels"
+PICTURES = "graph predictions hints training_curves smoothing hidden_space position few_labels"
 PICTURES = [f"{name}.png" for name in [*PICTURES.split(), "rewire", "accuracy_summary"]]
 NO_PILOT = {"weight_decay": 5e-3, "rescale": False}  # these leave a pilot nothing to choose
 

@@ -96,7 +96,7 @@ def test_a_signal_saves_what_was_measured(name, words, tmp_path):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGHUP")
 def test_a_terminal_that_is_closed_at_a_pause_saves_too(tmp_path):
     screen, terminal = os.openpty()
-    run = start(tmp_path, "--quick", "--only=ego2", "--pause", "--json=r.json", screen=terminal)
+    run = start(tmp_path, "--quick", "--only=labels", "--pause", "--json=r.json", screen=terminal)
     os.close(terminal)
     shown = b""
     while b"q quits" not in shown:
@@ -104,7 +104,7 @@ def test_a_terminal_that_is_closed_at_a_pause_saves_too(tmp_path):
     os.close(screen)
     run.send_signal(signal.SIGHUP)
     assert run.communicate(timeout=60)[1] == "" and run.returncode in (129, 141)
-    assert kept(tmp_path) == (False, ["lecture-synthetic-only-ego2-quick-unfinished.html"])
+    assert kept(tmp_path) == (False, ["lecture-synthetic-only-labels-quick-unfinished.html"])
 
 
 @pytest.mark.parametrize("handler", [signal.SIG_DFL, print])
@@ -295,7 +295,7 @@ def test_it_trains_while_the_room_predicts(tmp_path, monkeypatch, figures):
     )
     options = ["--quick", "--seeds=1", "--only=ego2", "--pause", f"--out-dir={tmp_path}"]
     assert demo.main([*SYNTHETIC, *options]) == 0
-    assert events[-4:] == ["prompt", "train", "train", "Enter"]
+    assert events[-6:] == ["prompt", *["train"] * 3, "Enter", "train"]
 
 
 def test_q_quits_and_saves_what_was_measured(tmp_path, monkeypatch, capsys):

@@ -145,7 +145,7 @@ def test_asking_for_cora_without_it_is_an_error(mirror, tmp_path, capsys):
 def test_real_cora_is_downloaded_once(mirror, real_data, tmp_path, capsys):
     mirror.files = {p.name: p.read_bytes() for p in (real_data("Cora") / "Cora/raw").iterdir()}
     assert run(mirror, tmp_path) == run(mirror, tmp_path) == 0
-    assert len(mirror.requests) == 8 and capsys.readouterr().out.count("2,708") == 2
+    assert len(mirror.requests) == 8 and capsys.readouterr().out.count("2,708 papers") == 2
     assert [path.name for path in (tmp_path / "Cora").iterdir()] == ["raw"]
     (tmp_path / "Cora/raw/ind.cora.ty").unlink()
     assert run(mirror, tmp_path) == 0 and mirror.requests[8:] == ["/ind.cora.ty"]

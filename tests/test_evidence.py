@@ -102,11 +102,11 @@ def test_so_has_the_share_under_balanced_accuracy():
     )
 
 
-def test_errors_removed_by_hand():
+def test_error_ratio_by_hand():
     place = np.arange(1000)[None]
     ours, theirs = (result(1 * (place < n), np.ones(1000, int)) for n in (900, 600))
-    found = demo.errors_removed(ours, theirs)
-    assert (found.delta, found.margin) == pytest.approx((0.75, ours.against(theirs).margin / 0.4))
+    found = demo.error_ratio(ours, theirs)
+    assert (found.delta, found.margin) == pytest.approx((0.25, ours.against(theirs).margin / 0.4))
 
 
 def test_confusions_by_hand():
@@ -150,13 +150,13 @@ def test_a_lead_is_shown_as_the_difference_of_the_scores_that_are_shown():
 
 
 @pytest.mark.parametrize("balanced", [False, True])
-def test_luck_is_the_score_of_the_same_answers_shuffled(balanced):
+def test_chance_is_the_score_of_the_same_answers_shuffled(balanced):
     rng = np.random.default_rng(0)
     y = rng.choice(3, 400, p=[0.7, 0.2, 0.1])
     answers = np.where(rng.random(400) < 0.5, y, 1)
     shuffled = result([rng.permutation(answers) for _ in range(2000)], y, balanced=balanced)
-    luck = result([answers], y, balanced=balanced).luck
-    assert luck.score() == pytest.approx(shuffled.score(), abs=0.003)
+    chance = result([answers], y, balanced=balanced).chance
+    assert chance.score() == pytest.approx(shuffled.score(), abs=0.003)
 
 
 def test_naming_the_commonest_class_is_not_learning_and_trailing_it_may_be():
@@ -165,13 +165,14 @@ def test_naming_the_commonest_class_is_not_learning_and_trailing_it_may_be():
     assert not result([0 * y], y).learned and result([half_right], y).learned
 
 
-def test_a_clear_lead_over_luck_of_under_5_points_is_not_learning():
+def test_a_clear_lead_over_chance_of_under_5_points_is_not_learning():
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=20_000)
     faint = result([np.where(rng.random(20_000) < 0.04, y, rng.permutation(y))], y)
-    assert faint.against(faint.luck).better and not faint.learned
+    assert faint.against(faint.chance).better and not faint.learned
 
 
-def test_a_wide_interval_is_not_called_noise():
-    assert "too few to tell" in str(demo.judge(0.03, 0.1))
-    assert "within noise" in str(demo.judge(0.01, 0.02))
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_interval_that_reaches_far_to_either_side_is_too_noisy(sign):
+    assert demo.judge(sign * 0.045, 0.075).verdict == "too noisy to tell"
+    assert demo.judge(sign * 0.01, 0.02).verdict == "no clear difference"

@@ -9,8 +9,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from helpers import checked, matrix, scores, toy
-from matplotlib.container import BarContainer, ErrorbarContainer
+from helpers import checked, matrix, prose, scores, toy
 from scipy import stats
 from scipy.spatial.distance import pdist
 
@@ -30,50 +29,43 @@ def curves(figure):
     return {line.get_label(): line.get_xydata() for line in figure.axes[0].lines}
 
 
+KEYS = ["degree", "clustering", "kcore", "pagerank", "lpe8", "lpe32", "sgc", "x_sgc", "gcn"]
+
+
 def test_the_chart_has_each_score_and_its_interval(made_up, figures):
-    _, report = made_up("summary", CLIMB, DATA)
+    said, report = made_up("summary", CLIMB, DATA)
     (ax,) = figures["accuracy_summary.png"].axes
-    keys = ["mlp", "degree", "clustering", "kcore", "pagerank", "lpe8", "lpe32", "sgc", "gcn"]
-    wanted = [100 * np.mean(scores(report)[key, "standard"]) for key in keys]
-    (bars,) = (found for found in ax.containers if isinstance(found, BarContainer))
-    assert [bar.get_height() for bar in bars] == pytest.approx(wanted)
-    assert wanted == pytest.approx([100 * CLIMB.get(key, 0.6) for key in keys], abs=6)
-    assert [text.get_text() for text in ax.texts] == [f"{score:.1f}" for score in wanted]
-    names = [label.get_text() for label in ax.get_xticklabels()]
-    assert [name.startswith("+") for name in names] == [False] + [True] * 6 + [False] * 2
-    leads = {
-        c["key"]: c
-        for c in report["comparisons"]
-        if c["against"] == "mlp" and c["split"] == "standard"
-    }
-    whiskers = [found for found in ax.containers if isinstance(found, ErrorbarContainer)]
-    for key, whisker in zip(keys[1:], whiskers, strict=True):
-        ends = whisker.lines[2][0].get_segments()[0][:, 1]
-        assert (ends - wanted[0]) / 100 == pytest.approx([leads[key]["low"], leads[key]["high"]])
-    assert ax.lines[-1].get_ydata()[0] == pytest.approx(wanted[0])
+    mlp, *wanted = [100 * np.mean(scores(report)[key, "standard"]) for key in ["mlp", *KEYS]]
+    assert [bar.get_x() for bar in ax.patches] == pytest.approx([mlp] * 9)
+    assert [bar.get_x() + bar.get_width() for bar in ax.patches] == pytest.approx(wanted)
+    assert wanted == pytest.approx([100 * CLIMB.get(key, 0.6) for key in KEYS], abs=6)
+    assert [line.get_xdata()[0] for line in ax.lines] == pytest.approx([mlp, wanted[-1]])
+    gains = {c["key"]: c for c in report["comparisons"] if c["against"] == "mlp"}
+    ends = np.array([[100 * gains[key][end] for end in ("low", "high")] for key in KEYS])
+    assert np.array(ax.collections[0].get_segments())[..., 0] == pytest.approx(mlp + ends)
+    assert ax.figure.get_suptitle() in prose(said)
+
+    rows = re.findall(r"^  .{16}([ #|]{33}) *(\S+) \S+ \[(\S+), (\S+)\]$", said, re.MULTILINE)
+    tracks, *columns = zip(*rows)
+    assert pytest.approx(np.c_[wanted, ends], abs=0.051) == np.array(columns, float).T
+    per_point = (tracks[0].rindex("|") - tracks[0].index("|")) / (wanted[-1] - mlp)
+    for track, score in zip(tracks[:6], wanted):
+        before, between, _ = track.split("|")
+        length = between.count("#") - before.count("#")
+        assert length == pytest.approx((score - mlp) * per_point, abs=1.2)
 
 
-@pytest.mark.parametrize(
-    ("changes", "start", "credits_position"),
-    [
-        ({}, "Edges help", True),
-        ({"pagerank": 0.8}, "Edges help", False),
-        ({"lpe32": 0.55}, "Edges help", False),
-        ({"sgc": 0.7}, "Edges help", False),
-        ({"gcn": 0.3}, "Edges hurt", False),
-        ({"gcn": 0.5}, "Using the edges", False),
-        ({"gcn": 0.3, "mlp": 0.1}, "With 60 labels", False),
-    ],
-)
-def test_the_charts_title_is_the_finding(changes, start, credits_position, made_up, figures):
-    made_up("summary", CLIMB | changes, DATA)
-    title = figures["accuracy_summary.png"].get_suptitle()
-    assert title.startswith(start) and ("Position" in title) == credits_position
+def test_the_chart_grows_by_one_bar_at_each_try(made_up):
+    _, report = made_up(None, CLIMB, DATA)
+    charts = re.findall(r'<div class="race">.*?</small>', Path(report["slides"]).read_text("utf-8"))
+    bars = [re.findall("<p>(.*?)</p><b>(.*?)</b>", chart) for chart in charts]
+    assert bars == [bars[-1][:n] for n in (1, 2, 3, 4, 5, 6, 7, 9)]
 
 
 def test_the_training_curves(made_up, figures):
-    made_up("epochs", {"lpe8@2": 0, "lpe8@2/train": 0, "lpe8@50": 0, "lpe8": 1}, DATA)
+    made_up("epochs", {"lpe8@2": 0, "lpe8@2/train": 0, "lpe8@50": 0, "lpe8": 1, "gcn": 1}, DATA)
     found = {name: xy[1:].tolist() for name, xy in curves(figures["training_curves.png"]).items()}
+    assert found["GCN's final test score"][0][1] == 100
     assert found["Train"] == [[2, 0], [50, 100], [200, 100]]
     assert found["Test"] == found["Validation"] == [[2, 0], [50, 0], [200, 100]]
 
@@ -117,26 +109,36 @@ def dots_by_colour(ax):
     }
 
 
-def test_each_models_panel_has_its_mistakes_on_top(made_up, figures):
-    made_up("baselines", {"mlp": np.where(GRAPH.y == 0, 0, 1), "mlp/train": 1, "gcn": 1}, DATA)
-    panels = {ax.get_title(): dots_by_colour(ax) for ax in figures["predictions.png"].axes}
-    wrong = GRAPH.split.test[GRAPH.y[GRAPH.split.test] == 0]
-    faint, marked = panels[f"MLP's mistakes\n{len(wrong)}"].items()
-    assert marked == (demo.CLASS_COLOURS[1], wrong.tolist()) and faint[0] == demo.FAINT
-    assert list(panels["GCN's mistakes\n0"]) == [demo.FAINT]
-    assert panels["GCN"][demo.CLASS_COLOURS[2]] == np.flatnonzero(GRAPH.y == 2).tolist()
+def test_each_models_panel_has_its_predictions(made_up, figures):
+    made_up("baselines", {"mlp": np.where(GRAPH.y == 0, 0, 1), "mlp/train": 0, "gcn": 1}, DATA)
+    mlp, gcn, change = map(dots_by_colour, figures["predictions.png"].axes)
+    rescued = GRAPH.split.test[GRAPH.y[GRAPH.split.test] == 0].tolist()
+    assert set(rescued) <= set(mlp[demo.CLASS_COLOURS[1]])
+    assert gcn[demo.CLASS_COLOURS[2]] == np.flatnonzero(GRAPH.y == 2).tolist()
+    assert list(change.values())[1:] == [rescued]  # on top of the rest
 
 
 def test_agreement_is_each_models_own_and_only_said_of_models_that_learned(made_up):
     def said(accuracy):
-        _, report = made_up("baselines", {"mlp": accuracy, "gcn": 1}, DATA)
-        deck = Path(report["slides"]).read_text(encoding="utf-8")
-        true = {r["key"].upper(): f"{r['agreement'][0]:.0%}" for r in report["results"]}
-        return dict(re.findall(r'What the (\w+) says[^<"]* (\d+%)', deck)), true
+        text, report = made_up("baselines", {"mlp": accuracy, "gcn": 1}, DATA)
+        true = {r["key"].upper(): f"{100 * r['agreement'][0]:.1f}" for r in report["results"]}
+        return dict(re.findall(r"(\w+)'s prediction[^:]*agree along (\S+)", prose(text))), true
 
     found, true = said(0.6)
     assert found == {"MLP": true["MLP"], "GCN": true["GCN"]}
     assert list(said(0.33)[0]) == ["GCN"]
+
+
+@pytest.mark.parametrize(("mlp", "gcn", "said"), [(0.6, 1, True), (1, 1, False), (0.6, 0.6, False)])
+def test_only_the_gcns_predictions_form_regions_if_so(mlp, gcn, said, made_up, figures):
+    made_up("baselines", {"mlp": mlp, "gcn": gcn}, toy(0.04, 0.001, 200))
+    assert ("speckled" in figures["predictions.png"].get_suptitle()) == said
+
+
+@pytest.mark.parametrize(("across", "said"), [(0.001, True), (0.02, False)])
+def test_nodes_are_said_to_group_by_class_only_if_they_do(across, said, made_up, figures):
+    made_up("overview", {}, toy(0.04, across, 200))
+    assert ("group by" in figures["graph.png"].get_suptitle()) == said
 
 
 def test_no_class_of_seven_looks_grey_or_like_another_with_deuteranopia():
@@ -150,50 +152,47 @@ def test_a_hints_panel_has_the_z_scores_that_the_model_gets(made_up, figures):
     made_up("ladder", {}, DATA)
     panels = {ax.get_title(): dots_by_colour(ax) for ax in figures["hints.png"].axes}
     g = GRAPH.network
-    hints = {"degree": [d for _, d in g.degree], "eigenvector 2": demo.lpe(g)[:, 1]}
+    hints = {"degree": [d for _, d in g.degree], "eigenvector 2": demo.lpe(g, 8)[:, 1]}
     legend = figures["hints.png"].legends[0]
     key = {
         t.get_text().strip(): dot.get_color() for t, dot in zip(legend.texts, legend.get_lines())
     }
     for title, values in hints.items():
         z = stats.zscore(values)
-        assert panels[title][key["above 1"]] == np.flatnonzero(z > 1).tolist()
-        assert panels[title][key["z below −1"]] == np.flatnonzero(z < -1).tolist()
+        assert panels[title][key["far above"]] == np.flatnonzero(z > 1).tolist()
+        assert panels[title][key["far below the mean"]] == np.flatnonzero(z < -1).tolist()
 
 
-def test_a_hints_caption_has_the_variance_that_classes_explain_and_says_if_few_hold_it():
-    values = np.c_[GRAPH.y + np.random.default_rng(0).normal(size=600), np.arange(600) < 5]
-    spread, few = demo.hint_views(GRAPH, demo.Hint("h", "h", lambda g: values, ""))
-    f = stats.f_oneway(*(values[GRAPH.y == c, 0] for c in range(3))).statistic
-    assert f"explains {2 * f / (2 * f + 597):.0%}" in spread.caption and "few" not in spread.caption
-    assert "in 5 nodes" in few.caption
+def test_a_hints_caption_has_the_variance_that_the_classes_explain(made_up):
+    said, _ = made_up("ladder", {}, DATA)
+    vector = demo.lpe(GRAPH.network)[:, 0]
+    f = stats.f_oneway(*(vector[GRAPH.y == c] for c in range(3))).statistic
+    assert f"eigenvector 1: The classes explain {2 * f / (2 * f + 597):.0%}" in said
+
+
+@pytest.mark.parametrize(("across", "said"), [(0.006, True), (0.03, False)])
+def test_the_map_credits_eigenvectors_only_if_they_follow_the_classes(
+    across, said, made_up, figures
+):
+    made_up("ladder", {}, toy(0.03, across, 200))
+    assert ("pick out" in figures["hints.png"].get_suptitle()) == said
 
 
 @pytest.mark.parametrize(
-    ("accuracies", "answered"),
-    [({}, True), ({"degree_alone": 0.6}, False), ({"lpe8_alone": 0.33}, False)],
+    ("some", "many", "said"), [(0.9, 0.5, True), (0.9, 0.9, False), (0.6, 0.4, False)]
 )
-def test_the_hints_map_credits_position_only_if_it_alone_tells(
-    accuracies, answered, made_up, figures
+def test_the_smoothing_map_says_that_rounds_help_and_hurt_only_if_so(
+    some, many, said, made_up, figures
 ):
-    at_luck = {f"{hint.key}_alone": 0.33 for hint in demo.LADDER[:4]}
-    made_up("ladder", at_luck | accuracies, DATA)
-    assert figures["hints.png"].get_suptitle().startswith("Position follows") == answered
-
-
-@pytest.mark.parametrize(
-    ("two", "many", "said"), [(0.9, 0.5, True), (0.9, 0.9, False), (0.6, 0.4, False)]
-)
-def test_the_smoothing_map_says_that_hops_help_and_hurt_only_if_so(
-    two, many, said, made_up, figures
-):
-    made_up("sgc", {"mlp_mixed_2": two, "mlp_mixed_256": many}, DATA)
-    assert ("many hurt" in figures["smoothing.png"].get_suptitle()) == said
+    made_up("sgc", {"mlp_mixed_16": some, "mlp_mixed_256": many}, DATA)
+    assert ("too many" in figures["smoothing.png"].get_suptitle()) == said
 
 
 def test_the_hidden_space_shows_each_model_and_no_label_places_a_point(tmp_path, figures):
     def panels(data):
-        demo.run_lecture(data, "baselines", 1, tmp_path, epochs=30, rescale=False, weight_decay=0)
+        demo.run_lecture(
+            data, "hidden_space", 1, tmp_path, epochs=30, rescale=False, weight_decay=0
+        )
         return painted(figures["hidden_space.png"])
 
     nodes = torch.arange(300)

@@ -3,7 +3,6 @@
 import re
 from itertools import permutations
 
-import networkx as nx
 import numpy as np
 import pytest
 import torch
@@ -12,7 +11,6 @@ from helpers import (
     NO_PILOT,
     PICTURES,
     checked,
-    edges_of,
     fits_a_projector,
     prose,
     scores,
@@ -50,12 +48,21 @@ def test_every_section_has_its_header_narration_and_insight(tmp_path, capsys, fi
     said = capsys.readouterr().out
     _, *sections = re.split("^== ", said, flags=re.MULTILINE)
     assert [section.split(":")[0] for section in sections] == EVERYTHING
-    assert all("\nNarration: " in section for section in sections[:-1])
-    assert all("\nInsight: " in section for section in sections)
-    assert sections[2].count("Insight:") == len(demo.LADDER)
+    assert all("\nNarration: " in section for section in sections)
+    assert sum("\nInsight: " not in section for section in sections) == 1  # the hidden space
+    _, *rungs = sections[2].split("-- Extra feature")
+    assert len(rungs) == len(demo.LADDER)
+    assert all(
+        re.search(r"(?s)Narration: .*from adding [^:]*: \S+ \[.*\nInsight: ", rung)
+        for rung in rungs
+    )
     assert fits_a_projector(said) and list(figures) == PICTURES
-    assert not re.search(r"\b(papers?|words?|topics?|citations?|cora|nan)\b", said, re.IGNORECASE)
-    assert "h = a @ (h @ layer.w)" in said
+    own = said.split("-- A graph is")[1]
+    assert not re.search(r"\b(papers?|words?|topics?|citations?|cora|nan)\b", own, re.IGNORECASE)
+    private = (
+        r"\b(hears?|heard|listen\w*|loud\w*|quiet|volume|luck|twins?|hints?|strangers?|leads?)\b"
+    )
+    assert not re.search(private, said, re.IGNORECASE)
 
 
 def test_each_short_name_is_spelled_out_where_it_is_taught(tmp_path, capsys):
@@ -128,7 +135,7 @@ def test_no_validation_or_test_label_changes_what_a_model_learns(split, trained)
 
 
 def test_rungs_add_to_the_one_below_and_leave_the_features_alone(trained):
-    _, tasks = trained("ladder,lpe32,sgc")
+    _, tasks = trained("ladder,lpe32,sgc,each_alone")
     given = {key: task.whole for (key, split), (task,) in tasks.items() if split == "standard"}
     below = toy().x
     rungs = {"degree": 1, "clustering": 1, "kcore": 1, "pagerank": 1, "lpe8": 8, "lpe32": 24}
@@ -165,7 +172,7 @@ def test_few_labels_goes_as_far_as_the_graph_allows(tmp_path):
 
 
 def test_late_edges_go_into_the_trained_mlp(trained):
-    results, tasks = trained("sgc", epochs=20)
+    results, tasks = trained("sgc,late_edges", epochs=20)
     mlp = results["mlp", "standard"]
     network = mlp.runs[0].network
     x, a = (given.detach() for given in tasks["gcn", "standard"][0].whole)
@@ -183,7 +190,7 @@ def test_late_edges_go_into_the_trained_mlp(trained):
 
 def test_a_rung_after_lpe_is_one_of_all_the_hints(trained):
     demo.LADDER.append(demo.Hint("last", "last", demo.two_hop_count, "a count"))
-    _, tasks = trained(None)
+    _, tasks = trained("more_labels")
     widths = {key: task.whole[0].shape[1] for key, (task,) in tasks.items()}
     assert widths["lpe32", "random"] == widths["last", "random"] + 24 == 6 + 4 + 32 + 1
 
@@ -209,53 +216,50 @@ def test_a_bad_hint_is_named(hint, cause, tmp_path):
         demo.run_lecture(toy(), "ladder", 1, tmp_path, epochs=1)
 
 
-def test_the_worked_node_is_one_that_the_edges_rescue(trained, capsys):
+def example(said):
+    return int(re.search(r"One example: node (\d+)", said)[1])
+
+
+def test_the_example_is_a_node_that_its_neighbours_correct(trained, capsys):
     results, _ = trained("baselines", epochs=30)
     said = prose(capsys.readouterr().out)
-    node = int(re.search(r"whom node (\d+) hears", said)[1])
-    mlp, gcn = (results[key, "standard"].predictions[0, node] for key in ("mlp", "gcn"))
-    assert node in GRAPH.split.test and mlp != gcn == GRAPH.y[node]
-    d = GRAPH.a[[node]].nnz
-    assert f"itself {d} {1 / (d + 1):.2f} " in said and f"the truth: class {gcn}" in said
-    assert re.search(rf"GCN says: \d+% class {gcn}, .* MLP says: \d+% class {mlp}, ", said)
+    node = example(said)
+    mlp, gcn = (results[key, "standard"].runs[0] for key in ("mlp", "gcn"))
+    truth = GRAPH.y[node]
+    assert node in GRAPH.split.test and mlp.predictions[node] != gcn.predictions[node] == truth
+    assert np.mean(mlp.predictions[GRAPH.a[[node]].indices] == truth) > 0.5
+    assert f"says {gcn.beliefs[node, truth]:.0%} class {truth}." in said
 
 
-def test_its_table_holds_the_gcns_hidden_activations_and_adds_up(trained, capsys):
+def test_its_table_and_its_activations_are_the_models_own(trained, capsys):
     results, _ = trained("baselines", epochs=30, node=7)
-    head, *rows = (
-        capsys.readouterr().out.split("first seed.\n")[1].split("\n  the GCN")[0].split("\n")
-    )
-    units = [int(unit) for unit in re.findall(r"unit (\d+)", head)]
-    *voices, total = ([float(n) for n in re.findall(r"\d+\.\d\d", row)] for row in rows)
-    weights, *activations = np.transpose(voices)
-    assert activations @ weights == pytest.approx(total, abs=0.06) and len(units) == 3
+    said = prose(capsys.readouterr().out)
+    beliefs = results["mlp", "standard"].runs[0].beliefs
+    d = GRAPH.a.sum(axis=1) + 1
+    rows = re.findall(r"(\d+) (0\.\d\d) (\d+%) class (\d)", said)
+    assert example(said) == 7 and len(rows) == min(5, d[7])
+    for v, *row in rows:
+        v = int(v)
+        assert row == [
+            f"{(d[7] * d[v]) ** -0.5:.2f}",
+            f"{beliefs[v].max():.0%}",
+            f"{beliefs[v].argmax()}",
+        ]
     (layer,) = results["gcn", "standard"].runs[0].network.hidden_layers
-    h = (torch.tensor(demo.a_hat(GRAPH.a).toarray()) @ toy().x @ layer.w + layer.b).relu()
-    assert voices[0][1:] == pytest.approx(h[7, units].tolist(), abs=0.006)
+    mix = torch.tensor(demo.a_hat(GRAPH.a).toarray())
+    h = mix @ (mix @ toy().x @ layer.w + layer.b).relu()
+    assert ", ".join(f"{value:.2f}" for value in h[7].topk(3).values) in said
 
 
-def test_where_edges_hurt_the_worked_node_is_one_that_they_harm(made_up):
+def test_where_edges_hurt_the_example_is_a_node_that_they_harm(made_up):
     right = np.arange(600) % 2
     said, report = made_up("baselines", {"mlp": 0.9, "gcn": right}, toy(size=200))
-    assert (
-        report["lesson"] == "edges hurt" and not right[int(re.search(r"(\d+) hears, w", said)[1])]
-    )
-
-
-def test_the_worked_node_is_on_the_map_though_a_handier_one_is_not(made_up):
-    g = nx.disjoint_union_all([nx.complete_graph(5)] * 12 + [nx.cycle_graph(240)])
-    data = toy(size=100).update({"edge_index": edges_of(g)})
-    said, _ = made_up("baselines", {"mlp": 0, "gcn": 1}, data)
-    assert int(re.search(r"whom node (\d+) hears", said)[1]) >= 60
-
-
-def test_the_worked_node_can_be_picked(made_up):
-    assert "node 0 hears" in made_up("baselines", {}, toy(), node=0)[0]
+    assert report["lesson"] == "edges hurt" and not right[example(said)]
 
 
 def test_a_large_graph_gets_a_lower_bound_for_its_diameter(made_up):
     said, report = made_up("overview", {}, toy(0.002, 0.001, 1500))
-    assert not report["structure"]["diameter_exact"] and "or more hops" in said
+    assert not report["structure"]["diameter_exact"] and "is at least" in prose(said)
 
 
 def test_the_lesson_holds_on_the_synthetic_graph(tmp_path):

@@ -124,7 +124,7 @@ def test_nodes_go_by_the_users_own_ids(ids, on_the_map, tmp_path, figures, capsy
     report = demo.run_lecture(data, "baselines", 1, tmp_path, epochs=2, node=ids[5], **NO_PILOT)
     said = prose(capsys.readouterr().out)
     page = on_the_map(report["slides"])
-    assert f"node {ids[5]} hears" in said and about(page).startswith(f"node {ids[5]} ")
+    assert f"node {ids[5]} and its neighbours" in said and about(page).startswith(f"node {ids[5]} ")
     page.fill("input", f" {ids[39]}".upper())
     rows = page.locator(".about button").all_inner_texts()[1:]
     wanted = {f"node {ids[v]}: class {GRAPH.y[v]}" for v in GRAPH.a[[39]].indices}
@@ -133,10 +133,10 @@ def test_nodes_go_by_the_users_own_ids(ids, on_the_map, tmp_path, figures, capsy
         demo.run_lecture(data, "baselines", 1, tmp_path, node=0)
 
 
-def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_loudest(on_the_map, tmp_path, figures):
+def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_heaviest(on_the_map, tmp_path, figures):
     nodes = np.arange(10_100)
     star = Data(np.ones((len(nodes), 1)), np.array([0 * nodes, nodes]), y=nodes % 2)
-    report = demo.run_lecture(star, "baselines", 1, tmp_path, epochs=1, **NO_PILOT)
+    report = demo.run_lecture(star, "overview", 1, tmp_path, epochs=1, **NO_PILOT)
     page = on_the_map(report["slides"])
     assert "has 4,000 of the 10,100" in page.inner_text(".caption")
     page.fill("input", "10099")
@@ -150,13 +150,7 @@ def test_each_view_has_a_key_that_explains_it_and_a_caption_that_counts_it(on_th
     tested = np.isin(np.arange(120), GRAPH.split.test)
     right = {model: belief.argmax(axis=1) == GRAPH.y for model, belief in beliefs.items()}
     change = tested * (1 * right["GCN"] - right["MLP"])
-    views = {"Truth": (names[GRAPH.y], [])}
-    for model, belief in beliefs.items():
-        said = names[belief.argmax(axis=1)]
-        wrong = tested & ~right[model]
-        counts = [wrong.sum(), tested.sum()]
-        views[model] = said, []
-        views[f"{model}'s mistakes"] = np.where(wrong, said, "right, or not tested"), counts
+    views = {model: (names[belief.argmax(axis=1)], []) for model, belief in beliefs.items()}
     counts = [np.sum(change > 0), np.sum(change < 0)]
     views["Rescued and harmed"] = np.array(["harmed", "neither", "rescued"])[change + 1], counts
     page = on_the_map()
@@ -169,7 +163,7 @@ def test_each_view_has_a_key_that_explains_it_and_a_caption_that_counts_it(on_th
 def test_each_of_40_classes_has_its_colour_and_can_be_singled_out(on_the_map, tmp_path, figures):
     y = np.arange(600) % 40
     data = Data(np.eye(40)[y], blocks(y, 8, 0.8), y=y)
-    report = demo.run_lecture(data, "baselines", 1, tmp_path, epochs=1, **NO_PILOT)
+    report = demo.run_lecture(data, "overview", 1, tmp_path, epochs=1, **NO_PILOT)
     page = on_the_map(report["slides"])
     assert meanings(page) == [f"class {c}" for c in y]
     page.get_by_role("button", name="class 39", exact=True).click()

@@ -179,11 +179,10 @@ def test_a_courses_edit_runs_and_learns_as_plain_dense_pytorch_does(name, edited
 
 
 def test_the_worked_example_follows_mean_aggregation(edited, tmp_path, capsys):
-    edited(EDITS["mean aggregation"]).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2)
+    edited(EDITS["mean aggregation"]).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2, node=7)
     said = capsys.readouterr().out
-    (degree,) = re.findall(r"itself +(\d+)", said)
-    weights = re.findall(r"^  (?:itself|node \d+) +\d+ +(0\.\d\d)", said, re.MULTILINE)
-    assert set(weights) == {f"{1 / (int(degree) + 1):.2f}"} and "sqrt" not in said
+    weights = re.findall(r"(0\.\d\d) +\d+% class", said)
+    assert set(weights) == {f"{1 / (checked(toy()).a[[7]].nnz + 1):.2f}"} and "sqrt" not in said
 
 
 @pytest.mark.parametrize("change", ["x.mul_(2)", "(2 * x).add_(1)", "self.dropout(x).add_(1)"])
@@ -193,8 +192,8 @@ def test_a_change_to_x_in_place_is_refused(change, edited, tmp_path):
         lecture.run_lecture(data_with(0.05), "baselines", 1, tmp_path, epochs=2)
 
 
-CLAIMS = {"layer": "H W + b", "size": "layers of width", "weights": "sqrt((d_u + 1)"}
-CLAIMS |= {"no direction": "no direction", "mends": "mends both", "z": "Each is z-scored"}
+CLAIMS = {"layer": "H W + b", "size": "w1: [50, 64]", "weights": "sqrt((d_u + 1)"}
+CLAIMS |= {"no direction": "ignoring direction"}
 CONV = "        self.convs = nn.ModuleList(pyg.nn.GCNConv(*shape) for shape in pairwise(widths))\n"
 
 
@@ -207,15 +206,14 @@ CONV = "        self.convs = nn.ModuleList(pyg.nn.GCNConv(*shape) for shape in p
         ({"h = self.activation(h)": "h = h.tanh()"}, {"layer", "size"}),
         ({" + layer.b  #": "  #"}, {"layer", "size"}),
         ({PARTS: PARTS + CONV, LAYER: "            h = self.convs[0](h, edge_index_of(a))\n"}, {"layer", "size"}),
-        ({A_HAT: "    return (scale @ a @ scale).tocsr()\n"}, {"weights", "mends"}),
+        ({A_HAT: "    return (scale @ a @ scale).tocsr()\n"}, {"weights"}),
         ({A_HAT: "    return sp.triu(scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"}, {"weights"}),
         ({"    a = a + a.T\n": ""}, {"no direction", "weights"}),
-        ({"        return zscore(values)\n": "        return values\n"}, {"z"}),
     ],
-    ids=["none", "dropout", "skip", "tanh", "no bias", "GCNConv", "no loops", "triu", "one way", "raw"],
+    ids=["none", "dropout", "skip", "tanh", "no bias", "GCNConv", "no loops", "triu", "one way"],
 )  # fmt: skip
 def test_no_slide_describes_a_model_that_is_not_running(edit, dropped, edited, tmp_path, capsys):
-    only = "overview,baselines,ego2"
+    only = "overview,baselines"
     edited(edit).run_lecture(data_with(0.05), only, 1, tmp_path, epochs=2, **NO_PILOT)
     said = prose(capsys.readouterr().out)
     assert {claim for claim, words in CLAIMS.items() if words not in said} == dropped
@@ -228,15 +226,12 @@ def test_the_epochs_that_are_named_are_those_that_ran(edited, tmp_path, capsys):
     assert max(int(a or b) for a, b in named) == 24
 
 
-@pytest.mark.parametrize(
-    ("edit", "layers", "shown"),
-    [({}, 3, True), ({}, 1, False), ({END: END.replace("a @ h", "h")}, 2, False), ({END: END.replace("a @ h", "self.dropout(a) @ h")}, 2, False)],
-)  # fmt: skip
-def test_hidden_units_are_shown_only_where_they_add_up(
-    edit, layers, shown, edited, tmp_path, capsys
-):
-    edited(edit).run_lecture(toy(), "baselines", 1, tmp_path, epochs=2, layers=layers, **NO_PILOT)
-    assert ("weighted sum" in capsys.readouterr().out) == shown
+@pytest.mark.parametrize(("layers", "code"), [(1, False), (2, True), (3, False)])
+def test_the_two_layer_code_stands_for_two_layers_only(layers, code, tmp_path, capsys, figures):
+    demo.run_lecture(toy(), "baselines", 1, tmp_path, epochs=2, layers=layers, **NO_PILOT)
+    said = capsys.readouterr().out
+    assert ("w1: [" in said) == code == ("def forward" not in said)
+    assert ("hidden activations" in prose(said)) == (layers > 1)
 
 
 @pytest.mark.parametrize("dense_up_to", [0, 1e6])
@@ -274,7 +269,7 @@ def test_a_large_x_stays_sparse_and_takes_dropout():
 
 
 @pytest.mark.parametrize("optimizer", ["RMSprop", "SGD", "AdamW"])
-def test_a_swapped_optimizer_and_activation_are_used_and_named(
+def test_a_swapped_optimizer_and_activation_are_used(
     optimizer, monkeypatch, tmp_path, capsys, figures
 ):
     made = []
@@ -288,8 +283,8 @@ def test_a_swapped_optimizer_and_activation_are_used_and_named(
     monkeypatch.setattr(demo, "ACTIVATION", nn.Tanh)
     assert scores(demo.run_lecture(toy(), "baselines", 1, tmp_path, epochs=3, **NO_PILOT))
     said = prose(capsys.readouterr().out)
-    assert f"{optimizer} at 0.02" in said and "<- Tanh(A-hat H W + b)" in said
-    assert made.count("step") == 6 and "ReLU" not in said
+    assert "<- Tanh(A_hat H W + b)" in said and "h = tanh(" in said
+    assert made.count("step") == 9 and "ReLU" not in said
     assert isinstance(demo.GCN(2, 2, demo.Settings()).activation, nn.Tanh)
 
 

@@ -40,7 +40,7 @@ def test_the_deck_appears_at_the_end(tmp_path, capsys):
 
 def test_the_toy_appears_too(tmp_path, capsys):
     demo.run_lecture(toy(), "ego2", 1, tmp_path, epochs=1)
-    assert "Twins are alike" in capsys.readouterr().out.split("<iframe")[0]
+    assert "<svg" in capsys.readouterr().out.split("<iframe")[0]
 
 
 def test_a_pause_waits_and_q_returns_what_there_is(tmp_path, monkeypatch):

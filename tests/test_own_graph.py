@@ -88,7 +88,7 @@ def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
     said = capsys.readouterr().out
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert "nan" not in said.split() and fits_a_projector(said)
-    assert "one seed" in prose(said)
+    assert "not for other seeds" in prose(said)
 
 
 BAD = [
@@ -213,7 +213,7 @@ def test_dummy_columns_are_zeros_and_ones():
 def test_the_zeros_of_a_sparse_x_do_not_count_and_are_never_written_out(tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "MAX_ENTRIES", 20_000)
     x = sp.random(120, 3000, 0.001, random_state=0)
-    report = demo.run_lecture(changed(x=x), ["recap", "sgc"], 1, tmp_path, epochs=2)
+    report = demo.run_lecture(changed(x=x), ["column_scale", "sgc"], 1, tmp_path, epochs=2)
     assert {"zscored_words", "x_sgc"} <= {result["key"] for result in report["results"]}
     with pytest.raises(ValueError, match="smoothing could fill x"):
         demo.run_lecture(changed(x=x), "sgc", 1, tmp_path, hops=9)
@@ -247,10 +247,12 @@ def test_the_data_and_the_callers_random_state_are_left_alone(tmp_path, figures)
 
 def test_names_stay_text(tmp_path, capsys):
     names = [r"$\oops$", "_hidden", "Café"]
-    demo.run_lecture(toy(), ["overview", "baselines"], 1, tmp_path, "$a^^b$", names, epochs=2)
+    demo.run_lecture(
+        toy(), ["overview", "baselines", "mistakes"], 1, tmp_path, "$a^^b$", names, epochs=2
+    )
     said = capsys.readouterr().out
     assert r"$\oops$" in said and "Café" in said
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_graphs_that_differ_in_masks_weights_or_words_get_their_own_decks(tmp_path, figures):

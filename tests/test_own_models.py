@@ -51,7 +51,7 @@ def test_a_name_in_use_takes_nobodys_result(name, tmp_path, capsys):
 def test_it_stands_on_the_scoreboard_and_the_chart(tmp_path, capsys, figures):
     demo.run_lecture(toy(), "summary", 1, tmp_path, models=MODELS, epochs=2)
     assert "\n  GraphSAGE " in capsys.readouterr().out.split("== summary")[1]
-    ticks = figures["accuracy_summary.png"].axes[0].get_xticklabels()
+    ticks = figures["accuracy_summary.png"].axes[0].get_yticklabels()
     assert [tick.get_text() for tick in ticks[-2:]] == list(MODELS)
 
 

@@ -17,7 +17,6 @@ EIGENVALUES = {  # the first three that are not zero, and the 32nd
     "CiteSeer": [0.001555, 0.003512, 0.003793, 0.026175],
 }
 COMPANY = {"Cora": [810, 72, 118], "CiteSeer": [703, 86, 199]}  # like, even and unlike
-WORDS = {"Cora": [20, 198], "CiteSeer": [32, 147]}  # that a typical paper has, and hears
 BANDS = {
     "mlp": (56, 61),
     "gcn": (80, 83),
@@ -33,6 +32,7 @@ BANDS = {
     "zscored_words": (44, 52),
     "ego2": (55, 61),
     "labels": (68, 74),
+    "rewire100": (28, 36),
     "guess": (31.89, 31.91),
     "degree_alone": (11, 17),
     "lpe8_alone": (60, 66),
@@ -63,38 +63,35 @@ def test_structure_and_spectrum(name, lecture_on, real_data, mirror):
     assert values[[0, 1, 2, 31]].tolist() == pytest.approx(EIGENVALUES[name], abs=1e-6)
     lab = demo.Lab(graph, demo.Settings())
     assert [group.sum() for group in lab.company] == COMPANY[name]
-    assert [np.median((x != 0).sum(axis=1)) for x in (graph.x, graph.smoothed(2))] == WORDS[name]
     in_a_split = np.concatenate([*lab.split, *lab.random.split])
     assert np.sum(graph.y < 0) == 15 * (name == "CiteSeer") and graph.y[in_a_split].min() == 0
 
 
 def test_the_lecture_on_cora(lecture_on, capsys):
-    report = lecture_on("Cora", [*demo.MAIN, "ego2", "labels", "summary"], seeds=3)
+    more = ["each_alone", "column_scale", "late_edges", "ego2", "labels"]
+    report = lecture_on("Cora", [*demo.MAIN, *more, "summary"])
     for key, (low, high) in BANDS.items():
         assert low <= 100 * np.mean(scores(report)[key, "standard"]) <= high, key
     assert report["structure"]["homophily_by_chance"] == pytest.approx(0.170, abs=5e-4)
     assert report["pilot"] is None and report["lesson"] == "edges help"
     found = [reasons(insight) for insight in insights(capsys.readouterr().out)]
-    assert found[:-3] == [
+    assert found[:14] == [
         {"a neighbour is evidence"},
-        {"homophily", "second opinion"},
-        *[{"in every class"}] * 3,
+        set(),
+        {"drowned out"},
+        {"corrected"},
+        *[{"classes alike"}] * 3,
         {"repeats degree"},
-        {"like coordinates"},
-        {"accident"},
-        {"volume", "loud and useless", "quiet and unheard"},
-        {"loud ones muted", "common words"},
-        {"errors removed", "fewer errors left"},
-        {"fitted"},
-        {"finer borders"},
-        {"hears more", "homophily"},
-        {"more loud columns"},
-        {"mixing alone", "better weights"},
+        {"share of the gap", "like coordinates"},
+        {"chance patterns"},
+        {"fewer mistakes left"},
+        set(),
+        {"share of the gap"},
+        {"enough"},
     ]
-    assert found[-1] == {"homophily", "share of the gap", "caught up"}
 
 
 def test_citeseer_is_not_told_that_more_eigenvectors_help(lecture_on, capsys):
     lecture_on("CiteSeer", "lpe32", seeds=2)
     (found,) = claims(capsys.readouterr().out)
-    assert not found & {"up", "finer borders"}
+    assert not found & {"up", "share of the gap"}

@@ -186,7 +186,7 @@ def test_features_as_given_must_be_trainable(tmp_path):
 def test_features_that_say_nothing_teach_nothing(cora, baselines, capsys):
     report, _ = baselines(cora.update({"x": torch.ones(2708, 1)}), epochs=100)
     assert report["lesson"] == "nothing learned"
-    assert claims(capsys.readouterr().out) == [{"nothing"}]
+    assert claims(capsys.readouterr().out) == [{"nothing"}] * 2
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -237,14 +237,17 @@ def test_minesweeper_is_scored_by_balanced_accuracy_and_has_no_hubs(real_graph, 
     assert found == pytest.approx([51, 66], abs=2.5) and report["lesson"] == "edges help"
     assert report["metric"] == "balanced accuracy"
     assert scores(report)["guess", "standard"] == [0.5] * 2
-    assert not reasons(prose(capsys.readouterr().out)) & {"in every class", "homophily"}
+    assert not reasons(prose(capsys.readouterr().out)) & {
+        "like coordinates",
+        "a neighbour is evidence",
+    }
 
 
 @pytest.mark.parametrize(("common", "name"), [(80, "accuracy"), (81, "balanced accuracy")])
 def test_over_two_thirds_is_imbalance(common, name, baselines, figures, capsys):
     data = toy().update({"y": (torch.arange(120) >= common).long()})
     assert baselines(data, "summary", epochs=2)[0]["metric"] == name
-    assert figures["accuracy_summary.png"].axes[0].get_ylabel() == f"Test {name} (%)"
+    assert figures["accuracy_summary.png"].axes[0].get_xlabel() == f"Test {name} (%)"
     assert f"Test {name}" in capsys.readouterr().out
 
 
@@ -256,4 +259,4 @@ def test_on_texas_edges_hurt(real_graph, baselines):
 def test_on_the_airports_statistics_beat_the_gcn(real_graph, baselines, capsys):
     baselines(real_graph("airports_usa"), "summary", epochs=100)
     found = reasons(insights(capsys.readouterr().out)[-1])
-    assert "statistics win" in found and "homophily" not in found
+    assert found == {"beats both"}

@@ -30,7 +30,7 @@ def test_keys_go_on_and_back_and_a_reload_keeps_the_place(show, deck):
     page = show(deck)
     for on, back in [("ArrowRight", "ArrowLeft"), ("Space", "Shift+Space"), ("PageDown", "PageUp")]:
         page.keyboard.press(on)
-        assert place(page) == "#2" and page.locator("section:visible").count() == 1
+        assert place(page) == "#2?" and page.locator("section:visible").count() == 1
         page.keyboard.press(back)
         page.keyboard.press(back)
         assert place(page) == "#1"
@@ -47,10 +47,10 @@ def test_a_question_shows_first_and_its_answer_on_the_next_key(show, deck):
     page.keyboard.press("Enter")
     reload(page)
     question = visible(page)
-    assert "Up, down or no change?" in question
-    assert "Adding" not in question and "vs " not in question
+    assert "catch up with the GCN?" in question
+    assert "Adding" not in question and "Change" not in question
     page.keyboard.press("Space")
-    assert "Adding two-hop count" in visible(page) and "vs MLP" in visible(page)
+    assert "Adding two-hop count" in visible(page) and "Change from" in visible(page)
     page.keyboard.press("ArrowLeft")
     assert visible(page) == question
 
@@ -65,9 +65,9 @@ def test_an_edge_the_wheel_and_a_swipe_turn_a_slide(show, deck):
     page = show(deck, has_touch=True)
     screen = page.context.new_cdp_session(page)
     page.mouse.click(1270, 300)
-    assert place(page) == "#2"
+    assert place(page) == "#2?"
     page.mouse.click(10, 300)
-    assert [swipe(800, 500), swipe(500, 520), swipe(500, 800)] == ["#2", "#2", "#1"]
+    assert [swipe(800, 500), swipe(500, 520), swipe(500, 800)] == ["#2?", "#2?", "#1"]
     page.mouse.wheel(0, 100)
     page.wait_for_function("now === 1")
 
@@ -127,10 +127,8 @@ def test_it_runs_in_a_frame(sandbox, show, deck, tmp_path):
 
 
 def test_pictures_say_what_they_show(made_up, monkeypatch, figures):
-    made_up("rewire,summary", {"mlp": 0, "gcn": 1, "rewire100": 0}, toy())
+    made_up("rewire", {"mlp": 0, "gcn": 1, "rewire100": 0}, toy())
     assert "GCN goes from 100 to 0." in demo.describe(figures["rewire.png"])
-    said = demo.describe(figures["accuracy_summary.png"])
-    assert said.startswith("Edges help") and "MLP: 0.0." in said and "GCN: 100.0." in said
 
 
 def test_every_picture_has_those_words_as_its_alt_text(show, deck):
@@ -142,29 +140,51 @@ def test_the_slides_say_what_the_terminal_does_with_bars_to_scale(show, made_up)
     said, report = made_up("ego2,labels", {"ego2": 0.62, "labels": 0.9}, toy(0.03, 0.006, 200))
     page = show(report["slides"])
     text = " ".join(page.locator("hgroup h2, aside p").all_text_contents())
-    assert all(insight.replace(". ", " ", 1) in text for insight in insights(said))
+    assert all(insight.replace(".", "") in text.replace(".", "") for insight in insights(said))
     bars = page.evaluate(
         "all('.score').map(s => [parseFloat(one('b', s).textContent),"
         "one('i', s).offsetWidth / one('.bar', s).offsetWidth])"
     )
-    assert len(bars) == 5 and all(abs(score - 100 * share) < 0.5 for score, share in bars)
+    assert len(bars) == 3 and all(abs(score - 100 * share) < 0.5 for score, share in bars)
 
 
 def test_a_gain_is_green_and_a_loss_is_red_and_each_has_its_word(show, made_up):
     _, report = made_up("labels", {"mlp": 0.4, "labels": 0.7, "gcn": 1}, toy(0.03, 0.006, 200))
     page = show(report["slides"])
-    for words, channel in {"vs MLP.*better": 1, "vs GCN.*worse": 0}.items():
+    for words, channel in {"from MLP.*better": 1, "from GCN.*worse": 0}.items():
         line = page.get_by_text(re.compile(words))
         colour = line.evaluate("line => getComputedStyle(line).color")
         assert np.argmax([int(n) for n in re.findall(r"\d+", colour)]) == channel
 
 
-def test_one_slide_has_the_running_forward(show, deck):
-    assert show(deck).locator("pre").text_content() == demo.source_of(demo.GCN.forward)
+def test_the_running_chart_is_to_scale_and_holds_every_whisker(show, made_up):
+    accuracies = {"mlp": 0.5, "degree": 0.2, "lpe32": 0.7, "sgc": 0.95, "gcn": 0.8}
+    _, report = made_up("summary", accuracies, toy(0.03, 0.006, 200))
+    rows = show(report["slides"]).evaluate(
+        """all('.race div:has(i)').map(row => [row, ...all('hr, i, u', row)].map(part => {
+          const box = part.getBoundingClientRect();
+          return [box.left, box.right];
+        }))"""
+    )
+    gains = {c["key"]: c for c in report["comparisons"] if c["against"] == "mlp"}
+    keys = ["degree", "clustering", "kcore", "pagerank", "lpe8", "lpe32", "sgc", "x_sgc", "gcn"]
+    for key, (track, bar, mlp, gcn, whisker) in zip(keys, np.array(rows), strict=True):
+        unit = (gcn.mean() - mlp.mean()) / gains["gcn"]["delta"]
+        true = [*sorted([0, gains[key]["delta"]]), gains[key]["low"], gains[key]["high"]]
+        assert np.r_[bar, whisker] == pytest.approx(mlp.mean() + unit * np.array(true), abs=2)
+        assert track[0] - 1 <= whisker[0] < whisker[1] <= track[1] + 1
+
+
+def test_the_default_lecture_fits_its_50_minutes(show, real_data, tmp_path):
+    report = demo.run_lecture("cora", None, 2, tmp_path, data_dir=real_data("Cora"), epochs=25)
+    page = show(report["slides"])
+    sizes = page.evaluate("[slides.length, steps.length, all('.question').length]")
+    assert np.all(np.array(sizes) <= [31, 50, 9]) and Path(report["slides"]).stat().st_size < 5e6
+    assert max(page.evaluate("all('aside').map(reasons => reasons.children.length)")) == 1
 
 
 def test_an_interval_is_drawn_to_scale_about_zero(show, made_up):
-    _, report = made_up("labels", {"mlp": 0.4, "labels": 0.7, "gcn": 0.8}, toy(0.03, 0.006, 200))
+    _, report = made_up("labels", {"mlp": 0.6, "labels": 0.7, "gcn": 1}, toy(0.03, 0.006, 200))
     page = show(report["slides"])
     drawn = page.evaluate(
         """all('.axis').flatMap(axis => {
@@ -174,12 +194,13 @@ def test_an_interval_is_drawn_to_scale_about_zero(show, made_up):
     )
     leads = {c["against"]: c for c in report["comparisons"] if c["key"] == "labels"}
     true = np.array([leads[rival][end] for rival in ("mlp", "gcn") for end in ("low", "high")])
-    assert drawn == pytest.approx(true * drawn[1] / true[1], abs=1) and drawn[1] > 200
+    assert drawn == pytest.approx(true * drawn[2] / true[2], abs=1)
+    assert 0.45 < -drawn[2] / page.evaluate("one('.axis').offsetWidth") <= 0.5
 
 
 def test_each_term_is_explained_once_where_it_first_appears(show, deck):
     slides = show(deck).locator("section").all_text_contents()
-    terms = {"luck": "Luck is", "commonest": "Always guessing", "accuracy, in": "Accuracy is"}
+    terms = {"GCN minus MLP": "confidence interval"}
     for term, explanation in terms.items():
         first = next(n for n, text in enumerate(slides) if term in text)
         assert [n for n, text in enumerate(slides) if explanation in text] == [first]

@@ -1,7 +1,9 @@
 """Every sentence and drawing about the toy graph, against numbers that are worked out here."""
 
 import html
+import io
 import re
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -44,12 +46,18 @@ def slides_of(report):
 
 
 @pytest.fixture(scope="module")
-def slide(tmp_path_factory):
-    """Finds a slide by some words of its title."""
+def lecture(tmp_path_factory):
+    """The transcript and the slides."""
     folder = tmp_path_factory.mktemp("toy")
-    only = "overview,baselines,ladder,sgc"
-    slides = slides_of(demo.run_lecture(toy(), only, 1, folder, quick=True, **NO_PILOT))
-    return lambda words: next(slide for title, slide in slides.items() if words in title)
+    with redirect_stdout(io.StringIO()) as said:
+        report = demo.run_lecture(toy(), None, 1, folder, quick=True, **NO_PILOT)
+    return said.getvalue().replace(str(folder), ""), slides_of(report)
+
+
+@pytest.fixture
+def slide(lecture):
+    """Finds a slide by some words of its title."""
+    return lambda words: next(slide for title, slide in lecture[1].items() if words in title)
 
 
 def test_the_graph_is_drawn_with_its_edges_beside_its_matrix(slide):
@@ -61,34 +69,34 @@ def test_the_graph_is_drawn_with_its_edges_beside_its_matrix(slide):
     assert drawn == set(zip(*np.triu(A).nonzero())) and first.values[0] == list(range(12))
     cells = re.findall(r"<rect [^>]*>(<text)?", matrix)
     assert [bool(cell) for cell in cells] == (A.ravel() == 1).tolist()
-    assert first.after("Node 4 has degree", 4) == [D[4], 5, 1, 2] and (A @ A)[5, 1] > A[5, 1] == 0
-    assert numbers(first.titles[0]) == [5, 5 + 6, 0, 0 + 6]
+    assert first.after("Node 4 has", 3) == [D[4], 4, A[4].sum()]
 
 
 def test_its_homophily(slide):
     assert numbers(slide("Do linked").titles[0]) == [2 * HALF.sum(), A.sum() / 2]
 
 
-def test_the_weights_and_why_they_divide(slide):
-    weights = slide("The matrix Â")
-    assert weights.values[1][12:] == pytest.approx(MIX[1, :5], abs=0.005)
-    wanted = [1, D[1] + 1, 5, D[5] + 1, MIX[1].sum(), MIX[5].sum()]
-    assert weights.after("shout", 6) == pytest.approx(wanted, abs=0.05)
-
-
-def test_message_passing_adds_up_and_mends_both_nodes(slide):
-    passing = slide("Message passing")
+def test_averaging_adds_up_and_corrects_both_nodes(slide):
+    passing = slide("average each node")
     before, after = np.array(passing.values)
-    assert before.tolist() == X.tolist() and after == pytest.approx(MIX @ X, abs=0.005)
-    *terms, total = passing.after("(Â x)1 =", 11)
-    assert terms[1::2] == X[:5].tolist() and round(np.dot(terms[::2], terms[1::2]), 2) == total
-    assert total == after[1] and "mends both" in passing.text
+    assert before.tolist() == X.tolist()
+    assert after == pytest.approx((A @ X + X) / (D + 1), abs=0.005)
+    *terms, divisor, total = numbers(passing.titles[1])
+    assert sum(terms) / divisor == total == after[1] and len(terms) == divisor
     left = np.arange(12) < 6
     assert np.sum((before > 0.5) != left) == 2 and np.all((after > 0.5) == left)
 
 
+def test_the_weights(slide):
+    weights = slide("One matrix")
+    assert weights.values[1][6:] == pytest.approx(MIX[1, :6], abs=0.005)
+    assert weights.after("have degrees", 6) == pytest.approx(
+        [D[1], D[3], 1, D[1] + 1, D[3] + 1, MIX[1, 3]], abs=0.005
+    )
+
+
 def test_two_layers_reach_two_hops(slide):
-    for shapes, hops in zip(slide("Two networks").shapes, (1, 2), strict=True):
+    for shapes, hops in zip(slide("A GCN is").shapes, (1, 2), strict=True):
         lit = [fill != "#ffffff" and fill < "#f0" for fill in re.findall(r'fill="(#\w+)"', shapes)]
         assert lit == (np.linalg.matrix_power(MIX, hops)[5] > 0).tolist()
 
@@ -102,51 +110,73 @@ def test_two_layers_reach_two_hops(slide):
         ("PageRank", np.linalg.solve(np.eye(12) - 0.85 * A / D, np.full(12, 0.15 / 12))[:6]),
     ],
 )
-def test_each_statistic_is_the_same_for_twins(name, half, slide):
+def test_each_statistic_is_the_same_in_both_halves_and_has_its_formula(name, half, slide):
     rung = slide(f": {name}")
     assert rung.values[0] == pytest.approx([*half, *half], abs=0.005)
-    assert "Twins are alike" in rung.titles[0] and 'class="formula"' in rung.source
+    assert 'class="formula"' in rung.source
 
 
-def test_a_signals_change_is_the_sum_over_the_edges(slide):
-    signals = slide("How much does a signal")
-    for values, title in zip(signals.values, signals.titles, strict=True):
-        scaled = values / np.sqrt(D)
-        changes = np.triu(A) * np.subtract.outer(scaled, scaled) ** 2
-        said = numbers(title)
-        assert said == pytest.approx([changes.sum(), changes[0, 6]][: len(said)], abs=0.02)
+def test_roughness_is_the_sum_over_the_edges(slide):
+    signals = slide("where a node is")
+    changes = [np.triu(A) * np.subtract.outer(*[f / np.sqrt(D)] * 2) ** 2 for f in signals.values]
+    said = [numbers(title)[0] for title in signals.titles]
+    assert said == pytest.approx([change.sum() for change in changes], abs=0.02)
+    u, root_u, v, root_v, worked, whole = signals.after("thick edge adds", 6)
+    assert round((u / root_u - v / root_v) ** 2, 2) == worked == round(changes[0][0, 6], 2)
+    assert whole == said[0]
 
 
-def test_the_eigenvectors_and_that_the_first_finds_the_topics(slide):
-    spectrum = slide("eigenvectors, from smooth")
-    for values, title in zip(spectrum.values, spectrum.titles, strict=True):
-        n, eigenvalue = numbers(title)
-        assert eigenvalue == round(VALUES[int(n)], 2)
-        assert abs(values @ VECTORS[:, int(n)]) == pytest.approx(1, abs=0.02)
-    first = np.sign(spectrum.values[0])
+def test_the_eigenvectors_and_what_each_sets_apart(slide):
+    spectrum = slide("small eigenvalues")
+    for n, (values, title) in enumerate(zip(spectrum.values, spectrum.titles, strict=True), 1):
+        assert numbers(title) == [round(VALUES[n], 2)]
+        assert abs(values @ VECTORS[:, n]) == pytest.approx(1, abs=0.02)
+    first, second = np.sign(spectrum.values)
     assert first.tolist() == [first[0]] * 6 + [-first[0]] * 6
-    assert np.ptp(VECTORS[:, 0] / np.sqrt(D)) < 1e-9  # the one that is skipped follows the degree
-    rung = slide(": LPE 8")
-    assert rung.values[0] == spectrum.values[0] and "first column tells" in rung.titles[0]
+    assert np.flatnonzero(second == second[5]).tolist() == [4, 5, 10, 11]  # the ends
 
 
-def test_smoothing_cleans_and_then_leaves_only_the_degree(slide):
-    smoothing = slide("Smoothing")
+def test_averaging_again_and_again_erases_the_topics(slide):
+    smoothing = slide("again and again")
     for values, title in zip(smoothing.values, smoothing.titles, strict=True):
-        (hops,) = numbers(title)
-        assert values == pytest.approx(np.linalg.matrix_power(MIX, int(hops)) @ X, abs=0.005)
-    assert np.ptp(values / np.sqrt(D + 1)) < 0.01 and "only the degree" in smoothing.text
+        (rounds,) = numbers(title)
+        assert values == pytest.approx(np.linalg.matrix_power(MIX, int(rounds)) @ X, abs=0.005)
+    assert values[:6] == values[6:] and "over-smoothing" in smoothing.text
 
 
-@pytest.mark.parametrize("title", ["from smooth to rough", "Smoothing"])
+@pytest.mark.parametrize("title", ["One matrix", "A GCN is", "where a node is", ": PageRank"])
 def test_the_picture_comes_before_its_formula(title, slide):
     source = slide(title).source
     assert source.index("<svg") < source.index('class="formula"')
 
 
-def test_the_terminal_spells_out_every_symbol(tmp_path, capsys):
-    demo.run_lecture(toy(), "baselines,ladder,sgc", 1, tmp_path, quick=True, **NO_PILOT)
-    assert capsys.readouterr().out.replace(str(tmp_path), "").isascii()
+def test_the_terminal_spells_out_every_symbol(lecture):
+    assert lecture[0].isascii()
+
+
+@pytest.mark.parametrize("title", ["average each node", "small eigenvalues", ": clustering"])
+def test_the_terminal_draws_the_same_values_in_the_same_places(title, lecture, slide):
+    lines = lecture[0].split(title)[1].split("\n")
+    top = next(n for n, line in enumerate(lines) if " X " in line and "|" in line) - 2
+    rows = [
+        numbers(re.sub(r"-+ ", " ", line[:75].split("C_v")[0])) for line in lines[top : top + 5]
+    ]
+    values = np.array(slide(title).values[0])
+    places = [[1, 3, 9, 7], [], [5, 4, 10, 11], [], [2, 0, 6, 8]]
+    assert rows == [values[row].tolist() for row in places]
+
+
+def test_the_terminal_draws_each_edge():
+    places = [(0, 0), (2, 0), (2, 1.2), (0, 1.2)]
+    edges = [(0, 1), (1, 2), (0, 2), (2, 3)]
+    drawn = demo.Sketch("", edges, places, [1, -1, 1, 1], "abcd", {(3, 2): ""}).plain()
+    assert drawn.split("\n") == [
+        "[d]=======[c]",
+        "        /  |",
+        "      /    |",
+        "    /      |",
+        "[a]-------(b)",
+    ]
 
 
 def test_a_new_rung_gets_its_picture_and_one_that_needs_the_real_graph_is_measured(made_up):
@@ -156,7 +186,7 @@ def test_a_new_rung_gets_its_picture_and_one_that_needs_the_real_graph_is_measur
         demo.Hint("fixed", "fixed", lambda g: np.arange(120), "a row number"),
     ]
     said, report = made_up("ladder", {}, toy())
-    drawn = slides_of(report)["Hint 1: number"]
+    drawn = slides_of(report)["Extra feature 1: number"]
     assert drawn.values == [[v % 5 for v in range(12)]] and drawn.titles == [""]
     assert said.count("cannot be drawn") == 2 and said.count("Insight: Adding") == 3
 

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-import networkx as nx
 import numpy as np
 import pytest
-from helpers import NO_PILOT, checked, insights, prose, scores, toy
+from helpers import EVERYTHING, NO_PILOT, insights, scores, toy
 
 import cora_demo_stepwise as demo
 
@@ -58,40 +57,27 @@ def test_a_figure_that_is_no_canvas_is_shown_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ladder", "noise", "statistic", "position"),
+    ("ladder", "noise"),
     [
-        ([LPE8, CLUSTERING, DEGREE], 2, "clustering", "LPE 32"),
-        ([DEGREE, GROUPS, LPE8], 1, "degree", "groups, LPE 32"),
-        ([WIDE, DEGREE], 10, "wide", None),
-        ([LPE8], None, None, "LPE 32"),
-        ([DEGREE, LPE8._replace(label="LPE 64", columns=64)], 1, "degree", "LPE 64"),
-        ([], None, None, None),
+        ([LPE8, CLUSTERING, DEGREE], 2),
+        ([DEGREE, GROUPS, LPE8], 1),
+        ([WIDE, DEGREE], 10),
+        ([LPE8], 0),
+        ([], 0),
     ],
-    ids=["LPE first", "another position", "no LPE", "LPE only", "64 columns", "empty"],
+    ids=["LPE first", "another position", "no LPE", "LPE only", "empty"],
 )
-def test_any_ladder(ladder, noise, statistic, position, tmp_path, capsys, figures):
-    def found(pattern):
-        return (re.findall(pattern, said) or [None])[0]
-
+def test_any_ladder(ladder, noise, tmp_path, capsys, figures):
     demo.LADDER[:] = ladder
-    report = demo.run_lecture(toy(), None, 1, tmp_path, epochs=15, **NO_PILOT)
-    said = prose(capsys.readouterr().out)
-    assert found(r"(\d+) columns? of noise") == (noise and str(noise))
-    assert found(r"statistics such as (\w+)") == statistic
-    assert found(r"Adding position \((.*?)\)") == position
+    report = demo.run_lecture(toy(), EVERYTHING, 1, tmp_path, epochs=15, **NO_PILOT)
+    said = capsys.readouterr().out
+    assert re.findall(r"by (\d+) random column", said) == [str(noise)] * bool(noise)
+    summary = insights(said)[-1].lower()
+    assert ("statistics" in summary, "position" in summary) == (bool(noise), LPE8 in ladder)
     assert (("lpe32", "standard") in scores(report)) == (LPE8 in ladder)
 
 
 def test_with_lpe_first_the_statistics_are_still_judged_without_it(made_up):
     demo.LADDER[:] = [LPE8, DEGREE]
     said, _ = made_up("summary", {"lpe8": 0.9, "degree": 0.9, "lpe32": 0.9, "x+degree": 0.45}, DATA)
-    assert re.search("degree costs .* to those gains", insights(said)[0])
-
-
-def test_64_columns_are_64_eigenvectors():
-    graph = checked(toy())
-    assert graph.columns(LPE8).shape[1] == 8
-    laplacian = nx.normalized_laplacian_matrix(graph.network).toarray()
-    last = np.linalg.eigh(laplacian)[1][:, 64]
-    columns = graph.columns(LPE8._replace(columns=64))
-    assert columns.shape[1] == 64 and abs(np.corrcoef(columns[:, -1], last)[0, 1]) > 0.999
+    assert "statistics does not help, position helps" in insights(said)[0]

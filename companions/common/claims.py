@@ -11,7 +11,7 @@ def verdict(lead: Comparison) -> str:
     """On a claim that this lead is above zero. The lead comes from `Study.claim`."""
     if lead.clear:
         return "holds" if lead.better else "fails"
-    return "is open: too few to tell" if lead.wide else "is not borne out"
+    return "is open: too noisy to tell" if lead.wide else "is not borne out"
 
 
 def cited(lead: Comparison) -> str:
@@ -26,7 +26,7 @@ def grouped(words: Mapping[str, str]) -> str:
     for condition, word in words.items():
         groups.setdefault(word, []).append(condition)
     return "; it ".join(
-        f"{word.split(':')[0]} {listed(conditions)}{' (too few to tell)' if ':' in word else ''}"
+        f"{word.split(':')[0]} {listed(conditions)}{' (too noisy to tell)' if ':' in word else ''}"
         for word, conditions in groups.items()
     )
 

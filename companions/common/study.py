@@ -59,7 +59,7 @@ class Study:
         self.say.head()
         self.say.bar(result["label"], self.scores[key].mean(axis=1), fitted)
         for other in against:
-            self.say.lead(f"vs {self.results[other]['label']}", self.lead(key, other), of_bar=True)
+            self.say.lead(f"Difference from {self.results[other]['label']}", self.lead(key, other))
 
     def conclude(self, finding: str, reason: str, borne_out: object) -> None:
         """The Insight leads with its reason, where the run bears that out."""

@@ -45,7 +45,7 @@ def check(insight, present, absent):
 
 @pytest.mark.parametrize(
     ("delta", "margin", "words", "beside_the_bar"),
-    [(0.1, 0.05, "holds", "worse"), (-0.1, 0.05, "fails", "better"), (0, 0.01, "not borne out", "within noise"), (0.01, 0.02, "too few", "too few to tell"), (-0.07, 0.08, "too few", "too few to tell")],
+    [(0.1, 0.05, "holds", "worse"), (-0.1, 0.05, "fails", "better"), (0, 0.01, "not borne out", "no clear difference"), (0.01, 0.02, "too noisy", "too noisy to tell"), (-0.07, 0.08, "too noisy", "too noisy to tell")],
 )  # fmt: skip
 def test_a_claims_verdict_is_the_bars_both_ways_round(delta, margin, words, beside_the_bar, study):
     assert words in verdict(study.keep("a", "b", demo.judge(delta, margin), claimed=0.02))
