@@ -38,7 +38,7 @@ def figures(monkeypatch):
     """The figures by file name. They are made but not rendered, which saves most of their time."""
     made = {}
 
-    def keep(say, name, figure):
+    def keep(say, name, figure, alt=""):
         made[name] = figure
         return ""
 
@@ -76,7 +76,7 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
         def train_each(lab, key, name, tasks, *others, **more):
             if (key, lab.name) not in lab.results:
                 split = tasks(0).split
-                history = {n: answers(lab, f"{key}@{n}", split) for n in lab.readings[:2]}
+                history = {n: answers(lab, f"{key}@{n}", split) for n in (2, 50)}
                 history[lab.settings.epochs] = last = answers(lab, key, split)
                 network = demo.GCN(lab.x.shape[1], len(lab.graph.classes), lab.settings)
                 beliefs = np.eye(len(lab.graph.classes))[last]

@@ -121,6 +121,9 @@ EDITS = {
     "scaling by what x and a hold": {
         LAYER: "            h = a @ (h / (1 + x.sum(1, True)) @ layer.w) * a.sum(1)[:, None]\n"
     },
+    "changes in place": {
+        LAYER: LAYER + "            m = a @ h\n            m *= 0.9\n            h = h + m\n"
+    },
     "torch.mm": {LAYER: "            h = torch.mm(a, torch.mm(h, layer.w)) + layer.b\n"},
     "two hops at once": {LAYER: "            h = a @ a @ h @ layer.w + layer.b\n"},
     "OneCycleLR": {
@@ -183,13 +186,6 @@ def test_the_worked_example_follows_mean_aggregation(edited, tmp_path, capsys):
     said = capsys.readouterr().out
     weights = re.findall(r"(0\.\d\d) +\d+% class", said)
     assert set(weights) == {f"{1 / (checked(toy()).a[[7]].nnz + 1):.2f}"} and "sqrt" not in said
-
-
-@pytest.mark.parametrize("change", ["x.mul_(2)", "(2 * x).add_(1)", "self.dropout(x).add_(1)"])
-def test_a_change_to_x_in_place_is_refused(change, edited, tmp_path):
-    lecture = edited({START: f"        h = {change} if self.training else x\n"})
-    with pytest.raises(ValueError, match="in place"):
-        lecture.run_lecture(data_with(0.05), "baselines", 1, tmp_path, epochs=2)
 
 
 CLAIMS = {"layer": "H W + b", "size": "w1: [50, 64]", "weights": "sqrt((d_u + 1)"}

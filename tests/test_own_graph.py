@@ -40,7 +40,9 @@ SAME = {
     "sparse x": changed(x=lambda d: d.x.to_sparse()),
     "SciPy x": changed(x=lambda d: sp.coo_matrix(d.x.numpy())),
     "y as text": changed(y=lambda d: [["ant", " bee", "cat "][c] for c in d.y]),
-    "y as text in any case": changed(y=lambda d: [SPELLINGS[c][n % 2] for n, c in enumerate(d.y)]),
+    "y as text in any case": changed(
+        y=lambda d: [SPELLINGS[c][n % 40 == 0] for n, c in enumerate(d.y)]
+    ),
     "y as 1 and 1.0": changed(
         y=lambda d: [f"{c}.0" if n % 2 else f"{c}" for n, c in enumerate(d.y)]
     ),
@@ -94,6 +96,8 @@ def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
 BAD = [
     ("NaN", changed(x=lambda d: d.x.index_fill(0, NODES[:1], torch.nan))),
     ("class numbers", changed(y=lambda d: 2 / d.y)),
+    ("negative", changed(weight=lambda d: -torch.ones(d.num_edges))),
+    ("repeats must be", changed(repeats="add")),
     (
         "blank.* row '7', column 'age'",
         changed(x=pd.DataFrame({"age": pd.array([1] * 7 + [pd.NA] * 113)})),
@@ -206,7 +210,7 @@ def test_a_missing_label_in_any_kind_of_column_is_no_label(kind):
 
 
 def test_dummy_columns_are_zeros_and_ones():
-    table = pd.get_dummies(pd.DataFrame({"age": [*range(60)] * 2, "town": ["a", "b"] * 60}))
+    table = pd.get_dummies(pd.DataFrame({"age": [0, 1, 7] * 40, "town": ["a", "b"] * 60}))
     assert checked(changed(x=table)).x.toarray()[:2].tolist() == [[0, 1, 0], [1, 0, 1]]
 
 

@@ -152,6 +152,15 @@ def test_mistakes_are_named_before_a_word_is_said(models, cause, tmp_path, capsy
     assert capsys.readouterr().out == ""
 
 
+def test_a_pyg_that_cannot_build_its_layers_is_blamed_and_not_the_model(tmp_path, monkeypatch):
+    def broken(*args, **more):
+        raise TypeError("_eval_type() is missing an argument")
+
+    monkeypatch.setattr(demo.pyg.nn.MessagePassing, "__init__", broken)
+    with pytest.raises(ValueError, match="^PyG .* under Python 3"):
+        demo.run_lecture(toy(), out_dir=tmp_path, models=MODELS)
+
+
 def test_a_data_set_can_be_named(tmp_path, real_data):
     for name, nodes in {"synthetic": 2708, " CiteSeer": 3327}.items():
         report = demo.run_lecture(

@@ -123,7 +123,7 @@ def test_the_recipe_from_two_untidy_csv_files(separator, brief, tmp_path, capsys
     spellings = [["ant", " ANT"], ["bee", "Bee "], ["café", "CAFE\u0301"]]
     nodes = ["ID, Label,a,b,c,d,e,f,"]
     for n, (row, c) in enumerate(zip(data.x.tolist(), data.y)):
-        nodes.append(f"n{n},{spellings[c][n % 2] if n else 'NA'},{str(row)[1:-1]},")
+        nodes.append(f"n{n},{spellings[c][n % 40 == 1] if n else 'NA'},{str(row)[1:-1]},")
     edges = ["source,target", *(f"n{u}, n{v}" for u, v in data.edge_index.T.tolist()), ","]
     for name, lines in {"nodes.csv": nodes, "edges.csv": edges}.items():
         text = "\r\n".join(lines).replace(",", separator)

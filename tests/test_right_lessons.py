@@ -198,13 +198,25 @@ def test_noise_teaches_nothing_where_the_test_lacks_the_commonest_class(seed, ba
     assert baselines(data, epochs=30)[0]["lesson"] == "nothing learned"
 
 
-@pytest.mark.parametrize("placeholder", [0, 7, -100])
-def test_placeholder_labels_count_as_unlabelled(placeholder, cora):
+@pytest.mark.parametrize("placeholder", [0, 7])
+def test_one_label_outside_the_masks_is_refused_and_both_cures_work(placeholder, cora):
     inside = cora.train_mask | cora.val_mask | cora.test_mask
-    graph = checked(cora.clone().update({"y": torch.where(inside, cora.y, placeholder)}))
-    np.testing.assert_array_equal(graph.y, torch.where(inside, cora.y, -1))
-    assert len(graph.classes) == 7 and not graph.balanced
-    assert "1,068 nodes" in graph.notes[0] and f"label {placeholder}." in graph.notes[0]
+    data = cora.clone().update({"y": torch.where(inside, cora.y, placeholder)})
+    with pytest.raises(ValueError, match=f"1,068 nodes .* label {placeholder}.* -1 .* in a mask"):
+        checked(data)
+    assert checked(data.clone().update({"val_mask": data.val_mask | ~inside})).y.min() == 0
+    graph = checked(data.update({"y": torch.where(inside, data.y, -1)}))
+    assert len(graph.classes) == 7 and np.sum(graph.y < 0) == 1068
+
+
+def test_a_sparse_column_keeps_200_apart_from_5000(baselines):
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(4), [700, 300, 100, 100])
+    column = np.array([0, 3, 200, 5000])[y] * rng.uniform(0.9, 1.1, 1200)
+    data = Data(column[:, None], blocks(y, 8, 0.8), y=y)
+    assert baselines(data)[0]["lesson"] != "edges help"
+    scaled = demo.open_lab(data, epochs=1).x.toarray().ravel()
+    assert all(scaled[y == c].max() < scaled[y == c + 1].min() for c in range(3))
 
 
 def test_a_few_nodes_of_a_common_class_are_no_placeholders():
@@ -215,7 +227,7 @@ def test_a_few_nodes_of_a_common_class_are_no_placeholders():
 
 def test_a_class_that_training_lacks_is_named(baselines):
     data = toy().update({"train_mask": torch.arange(120) < 50})
-    assert "'cat'" in baselines(data, epochs=2, class_names=["ant", "bee", "cat"])[0]["notes"][0]
+    assert "'cat'" in baselines(data, epochs=2, class_names=["ant", "bee", "cat"])[0]["notes"][-2]
 
 
 def test_two_test_nodes_decide_nothing(baselines):

@@ -8,7 +8,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 from browser import PHONE, go_to, overflow, place
-from helpers import EVERYTHING, NO_PILOT, blocks, insights, toy
+from helpers import EVERYTHING, NO_PILOT, blocks, insights, scores, toy
 from torch_geometric.data import Data
 from torch_geometric.nn import GraphSAGE
 
@@ -126,14 +126,11 @@ def test_it_runs_in_a_frame(sandbox, show, deck, tmp_path):
     assert inside.locator("[data-node]").count() == 120
 
 
-def test_pictures_say_what_they_show(made_up, monkeypatch, figures):
-    made_up("rewire", {"mlp": 0, "gcn": 1, "rewire100": 0}, toy())
-    assert "GCN goes from 100 to 0." in demo.describe(figures["rewire.png"])
-
-
-def test_every_picture_has_those_words_as_its_alt_text(show, deck):
-    for alt in show(deck).locator("img").evaluate_all("images => images.map(i => i.alt)"):
-        assert "GCN" in alt and ".png" not in alt
+def test_pictures_say_what_they_show(tmp_path):
+    report = demo.run_lecture(toy(), "rewire,overview", 1, tmp_path, epochs=3, **NO_PILOT)
+    curve, maps = re.findall(r'<img alt="(.*?)"', Path(report["slides"]).read_text("utf-8"))
+    assert f"{100 * scores(report)['rewire50', 'standard'][0]:.1f} at 50" in curve
+    assert "Truth, Training labels" in maps
 
 
 def test_the_slides_say_what_the_terminal_does_with_bars_to_scale(show, made_up):

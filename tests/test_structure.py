@@ -46,7 +46,7 @@ def test_no_two_parts_use_each_other_even_by_way_of_a_third():
 
 
 def test_what_makes_the_gcns_score_is_in_the_course():
-    path = "train_baselines Graph Split adjacency a_hat Lab Task GCN train predict seeded Result"
+    path = "train_baselines Graph Split adjacency a_hat Lab Task GCN train predict Result"
     assert all(PART[name] <= 4 for name in [*path.split(), "compare", "percent", "interval"])
 
 

@@ -2,14 +2,18 @@
 
 # ruff: noqa: E501  (a case is a row)
 
+import copy
+import re
 from functools import partial
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 import scipy.sparse as sp
 import torch
+import torch_geometric
 from helpers import ROOT, blocks, checked, python_examples, scores
 from torch_geometric.data import Data
 from torch_geometric.utils import from_networkx
@@ -21,7 +25,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 RNG = np.random.default_rng(0)
 Y = np.arange(450) // 150  # sorted by class, so that a row's number gives its label away
 X = pd.DataFrame(0.7 * np.eye(3, 8)[Y] + RNG.normal(size=(450, 8)), columns=list("abcdefgh"))
-ENDS = blocks(Y, 8, 0.8)
+ENDS = np.unique(np.sort(blocks(Y, 8, 0.8), axis=0), axis=1)
 SHUFFLED = RNG.permutation(450)
 CLEAN = checked(Data(X, ENDS, y=Y))
 
@@ -69,19 +73,38 @@ def test_pandass_own_index_is_dropped_and_named(recipe):
     nodes = x.join(y).reset_index().set_axis(np.sort(RNG.choice(9000, 450, replace=False)))
     graph = recipe(nodes.to_csv(), edges.to_csv())
     assert_clean(graph)
-    assert ["'unnamed: 0'" in note for note in graph.notes] == [True, True]
+    assert ["'unnamed: 0'" in note for note in graph.notes[:2]] == [True, True]
 
 
 @pytest.mark.parametrize(
     "counter",
-    [np.arange(450), 1000 - 10 * np.arange(450), SHUFFLED + 1, np.arange(450) * 3 // 2, np.linspace(0, 1, 450)],
-    ids=["from 0", "down in tens", "shuffled", "with gaps", "fractions"],
+    [np.arange(450), 1575 + np.arange(450), 1000 - 10 * np.arange(450), np.arange(450) * 3 // 2, np.arange(450) % 225],
+    ids=["from 0", "years", "down in tens", "with gaps", "two files joined"],
 )  # fmt: skip
-@pytest.mark.parametrize("form", [lambda x: x, lambda x: torch.tensor(x.to_numpy())])
-def test_any_column_that_counts_the_rows_is_dropped(counter, form):
-    graph = checked(Data(form(X.assign(row=counter)), ENDS, y=Y))
-    assert_clean(graph)
-    assert "only counts the rows" in graph.notes[0]
+@pytest.mark.parametrize(("form", "name"), [(lambda x: x, "row"), (pd.DataFrame.to_numpy, "8")])
+def test_a_column_that_counts_the_rows_is_refused_and_both_cures_work(counter, form, name):
+    with pytest.raises(ValueError, match=f"column '{name}' .* drop it.* z-score it"):
+        checked(Data(form(X.assign(row=counter)), ENDS, y=Y))
+    kept = checked(Data(form(X.assign(row=scipy.stats.zscore(counter))), ENDS, y=Y))
+    assert kept.x.shape[1] == 9 and not kept.notes[1:]
+
+
+def test_a_league_rank_in_shuffled_rows_is_a_feature(lecture):
+    y = SHUFFLED // 150
+    x = pd.DataFrame({"rank": SHUFFLED + 1, "other": X.h})
+    report, (mlp, _) = lecture(Data(x, blocks(y, 8, 0.55), y=y))
+    assert mlp > 88 and report["lesson"] != "edges help"
+
+
+@pytest.mark.parametrize("order", [sorted, list])
+def test_twelve_peoples_distinct_ages_are_a_feature(order):
+    ages = order([31, 25, 28, 22, 35, 24, 30, 38, 27, 21, 33, 36])
+    graph = checked(Data(pd.DataFrame({"age": ages}), np.array([[0], [1]]), y=np.arange(12) % 2))
+    assert graph.x.toarray().ravel().tolist() == ages
+
+
+def test_a_real_column_may_be_called_index():
+    assert checked(Data(X.assign(index=X.a), ENDS, y=Y)).x.shape[1] == 9
 
 
 def test_a_real_column_stays_though_the_table_is_sorted_by_it():
@@ -130,19 +153,110 @@ def from_a_network():
     return from_networkx(g).update({"x": X, "y": Y})
 
 
+def cures(data):
+    """The statements that a refusal suggests, each as a function of the data."""
+    with pytest.raises(ValueError) as refusal:
+        checked(data)
+    return re.findall(r"(?:set|(?=del)) ?((?:del )?data\.[^;]*)", str(refusal.value))
+
+
+def cured(data, cure, **names):
+    data = copy.copy(data)
+    exec(cure, {"data": data, "scipy": scipy, "torch_geometric": torch_geometric, **names})
+    return data
+
+
+def test_networkxs_weights_are_strengths(lecture):
+    report, (_, gcn) = lecture(from_a_network())
+    assert gcn > 85 and report["pilot"]["weights"] == "read as strengths"
+
+
+def test_heavy_edges_between_classes_stay_heavy_and_no_pilot_inverts_them(lecture):
+    within = Y[NOISY[0]] == Y[NOISY[1]]
+    messages = np.where(within, RNG.integers(1, 4, len(within)), RNG.integers(10, 61, len(within)))
+    edges = pd.DataFrame({"source": NOISY[0], "target": NOISY[1], "weight": messages})
+    report, _ = lecture(Data(X, edges, y=Y))
+    as_strengths, _ = lecture(Data(X, NOISY, y=Y, edge_weight=messages))
+    assert report["results"] == as_strengths["results"] and report["structure"]["homophily"] < 0.1
+
+
+def test_an_edge_attr_that_varies_is_refused_and_each_cure_gives_its_meaning():
+    data = Data(X, NOISY, torch.tensor(STRENGTHS)[:, None], Y)
+    found = [checked(cured(data, cure)).a for cure in cures(data)]
+    for a, weights in zip(found, [STRENGTHS, 1 / STRENGTHS, None], strict=True):
+        assert abs(a - demo.adjacency(NOISY, 450, weights)).max() < 1e-6
+
+
+@pytest.mark.parametrize("form", [sp.csr_matrix, sp.coo_array, np.array, torch.tensor])
+def test_an_adjacency_matrix_is_refused_with_a_cure_that_keeps_its_weights(form):
+    a = demo.adjacency(NOISY, 450, STRENGTHS)
+    data = Data(X, form(a.toarray()), y=Y)
+    (cure,) = cures(data)
+    assert abs(checked(cured(data, cure, a=data.edge_index)).a - a).max() < 1e-6
+
+
+def test_a_row_for_each_message_is_announced_and_can_be_added_up():
+    times = np.where(Y[ENDS[0]] == Y[ENDS[1]], 3, 1)
+    rows = np.c_[ENDS.repeat(times, axis=1), ENDS[::-1, times > 1]]
+    data = Data(X, pd.DataFrame({"source": rows[0], "target": rows[1]}), y=Y)
+    graph = checked(data)
+    assert_clean(graph)
+    (note,) = graph.notes
+    assert f"{rows.shape[1]:,} rows of edges became {CLEAN.a.nnz // 2:,}" in note
+    summed = checked(cured(data, note.split("set ")[1].rstrip(".")))
+    assert abs(summed.a - demo.adjacency(ENDS, 450, times + (times > 1))).max() < 1e-6
+    assert checked(Data(X, np.c_[ENDS, ENDS[::-1]], y=Y)).notes == summed.notes == []
+
+
+@pytest.mark.parametrize("names", [["C", "c", "G"], ["AA", "Aa", "aa"], ["a b", "ab", "c"]])
+def test_two_common_spellings_are_refused_and_both_cures_work(names):
+    y = pd.Series(np.array(names)[Y])
+    with pytest.raises(ValueError, match=f"both '{names[0]}' and '{names[1]}'"):
+        checked(Data(X, ENDS, y=y))
+    apart = y.replace({names[1]: "second", names[2]: "third"})
+    assert len(checked(Data(X, ENDS, y=apart)).classes) == 3
+    assert len(checked(Data(X, ENDS, y=apart.replace({"second": names[0]}))).classes) == 2
+
+
+def test_a_rare_spelling_is_merged_with_a_note():
+    y = np.array(["ant", "bee", "cat"])[Y]
+    y[:3] = "ANT"
+    graph = checked(Data(X, ENDS, y=y))
+    assert_clean(graph)
+    assert "'ANT' (3) is read as 'ant'" in graph.notes[0]
+
+
+LONG_TAIL = np.repeat(np.arange(25), [120, 100, 60, 50] + [8] * 13 + [3] * 4 + [1] * 4)
+
+
 @pytest.mark.parametrize(
-    ("make", "reading"),
+    ("y", "advice", "cure", "classes"),
     [
-        (from_a_network, "strengths"),
-        (lambda: Data(X, NOISY, STRENGTHS[:, None], Y), "strengths"),
-        (lambda: Data(X, NOISY, 100 / STRENGTHS[:, None], Y), "distances"),
-        (lambda: Data(X, ENDS, 1000 ** RNG.integers(3, size=(1800, 1)), Y), "ignored"),
+        (pd.Series(LONG_TAIL).map("country {}".format), "one label", lambda y: y.where(y.map(y.value_counts()) >= 10, "other"), 5),
+        (pd.Series(LONG_TAIL), "or -1", lambda y: y.where(y.map(y.value_counts()) >= 10, -1), 4),
+        (np.arange(450) % 5 - 2, r"y - y.min\(\)", lambda y: y - y.min(), 5),
+        (np.where(SHUFFLED < 99, -100, Y), "-100.*set it to -1", lambda y: np.maximum(y, -1), 3),
+        (np.arange(450) % 10 / 2, "as text", lambda y: y.astype(str), 10),
+        (RNG.random(450), "qcut", lambda y: pd.qcut(y, 4), 4),
     ],
-    ids=["networkx", "edge_attr", "distances", "types"],
-)
-def test_validation_decides_what_doubtful_weights_mean(make, reading, lecture):
-    report, (_, gcn) = lecture(make())
-    assert gcn > 85 and report["lesson"] == "edges help" and reading in report["notes"][-1]
+    ids=["countries", "country codes", "-2 to 2", "-100", "half stars", "amounts"],
+)  # fmt: skip
+def test_refused_labels_get_a_cure_that_fits(y, advice, cure, classes):
+    with pytest.raises(ValueError, match=advice):
+        checked(Data(X, ENDS, y=y))
+    assert len(checked(Data(X, ENDS, y=cure(y))).classes) == classes
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [["NA", "null", "None", *map(str, range(447))], ["7.2", "7.20", "007", *map(str, range(447))], [str(10**18 + v) for v in range(450)]],
+    ids=["NA", "7.20", "19 digits"],
+)  # fmt: skip
+def test_the_recipe_reads_ids_as_text(ids, recipe):
+    x, edges, y = tables(ids)
+    graph = recipe(x.join(y).to_csv(), edges.to_csv(index=False) + ",\n")
+    assert_clean(graph)
+    assert graph.ids == ids
 
 
 def test_the_recipe_reads_a_weight_column(recipe):
@@ -150,11 +264,11 @@ def test_the_recipe_reads_a_weight_column(recipe):
     edges = pd.DataFrame({"Weight": STRENGTHS, "Target": NOISY[1], "Source": NOISY[0]})
     graph = recipe(x.join(y).to_csv(), edges.to_csv(index=False))
     weighted = checked(Data(X, NOISY, y=Y, edge_weight=STRENGTHS))
-    assert abs(graph.a - weighted.a).max() < 1e-6 and len(graph.wirings) == 3
+    assert abs(graph.a - weighted.a).max() < 1e-6
 
 
 def test_weights_that_cannot_be_read_are_announced():
-    graph = checked(Data(X, ENDS, np.ones((1800, 4)), Y))
+    graph = checked(Data(X, ENDS, np.ones((ENDS.shape[1], 4)), Y))
     assert_clean(graph)
     assert "edge_attr" in graph.notes[0]
 
@@ -166,7 +280,7 @@ def test_a_tiny_class_is_named_and_does_not_change_the_lesson(odd, lecture):
     labels = [*odd, *np.array(["common", "rare"])[y[len(odd) :]]]
     report, (mlp, gcn) = lecture(Data(x, blocks(y, 8, 0.8), y=labels))
     assert 70 < mlp < 88 and gcn > 92 and report["lesson"] == "edges help"
-    assert all(f"'{name}'" in report["notes"][0] for name in odd)
+    assert all(f"'{name}'" in " ".join(report["notes"]) for name in odd)
 
 
 @pytest.mark.parametrize(

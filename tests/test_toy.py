@@ -76,6 +76,56 @@ def test_its_homophily(slide):
     assert numbers(slide("Do linked").titles[0]) == [2 * HALF.sum(), A.sum() / 2]
 
 
+def test_the_node_at_the_top_left_is_the_one_that_the_question_means(slide):
+    passing = slide("average each node")
+    xy = np.array(re.findall(r'cx="(\d+)" cy="(\d+)"', passing.shapes[0]), int)
+    top_row = np.flatnonzero(xy[:, 1] == xy[:, 1].min())
+    node = top_row[xy[top_row, 0].argmin()]
+    assert passing.values[0][node] == 0 and D[node] == 4
+    assert passing.values[1][node] == numbers(passing.titles[1])[-1]
+    assert xy[:6, 0].max() < xy[6:, 0].min()
+
+
+def test_one_value_has_one_shade_in_all_the_smoothing_pictures(slide):
+    smoothing = slide("again and again")
+    reds = [int(red, 16) for s in smoothing.shapes for red in re.findall(r'fill="#(..)', s)]
+    assert np.corrcoef(np.ravel(smoothing.values), reds)[0, 1] < -0.999
+
+
+def shown_formulas(slide):
+    return [
+        html.unescape(found)
+        for found in re.findall(r'role="math" aria-label="(.*?)"', slide.source)
+    ]
+
+
+def evaluate(formula, **names):
+    """A formula as the terminal shows it, as Python."""
+    code = re.sub(r"A_uv", "A[u, v]", formula).replace("^", "**")
+    code = re.sub(r"\b([dpf])_([uv])\b", r"\1[\2]", code)
+    code = re.sub(r"(?<=[\])\d]) (?=[(a-z])", " * ", code)
+    code = re.sub(r"sum_u (.*)", r"sum(\1 for u in range(12))", code)
+    return eval(code, {"A": A, "d": D, "sqrt": np.sqrt, "nodes": 12, **names})
+
+
+def test_the_formulas_as_shown_give_the_values_as_drawn(slide):
+    (weight,) = shown_formulas(slide("One matrix"))
+    assert evaluate(weight.split(" = ")[1].split(" if ")[0], u=1, v=3) == pytest.approx(MIX[1, 3])
+    exact = np.linalg.solve(np.eye(12) - 0.85 * A / D, np.full(12, 0.15 / 12))
+    for name in ("degree", "clustering", "PageRank"):
+        (formula,) = shown_formulas(slide(f": {name}"))
+        right = formula.split(" = ")[1].replace("triangles at v", "t")
+        found = [evaluate(right, v=v, p=exact, t=(A @ A @ A)[v, v] / 2) for v in range(5)]
+        assert found == pytest.approx(slide(f": {name}").values[0][:5], abs=0.005)
+    roughness, laplacian = shown_formulas(slide("where a node is"))
+    term = roughness.split(" = ")[1].removeprefix("sum_(edges uv) ")
+    total = sum(evaluate(term, u=u, v=v, f=VECTORS[:, 2]) for u, v in np.argwhere(np.triu(A)))
+    assert total == pytest.approx(VALUES[2])
+    code = re.sub(r"D\^(\S+)", r"np.diag(D**\1)", laplacian[4:]).replace(" A ", " @ A @ ")
+    found = eval(code, {"I": np.eye(12), "A": A, "D": D, "np": np})
+    np.testing.assert_allclose(found @ VECTORS, VECTORS * VALUES, atol=1e-9)
+
+
 def test_averaging_adds_up_and_corrects_both_nodes(slide):
     passing = slide("average each node")
     before, after = np.array(passing.values)

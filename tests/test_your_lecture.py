@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 from helpers import EVERYTHING, NO_PILOT, insights, scores, toy
+from scipy.spatial.distance import pdist
 
 import cora_demo_stepwise as demo
 
@@ -53,7 +55,77 @@ def test_a_figure_that_is_no_canvas_is_shown_whole(tmp_path):
 
     _, plain, ours = slides(demo.run_lecture(toy(), [mine], 1, tmp_path, **NO_PILOT))
     assert "<h2>plain<" in plain and "object-fit: contain" in plain
-    assert "<h2>Ours<" in ours and "object-fit: cover" in ours and "1.05: 1.0." in ours
+    assert "<h2>Ours<" in ours and "object-fit: cover" in ours and 'alt="Ours"' in ours
+
+
+@pytest.mark.parametrize("quick", [False, True])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda ax: ax.plot([], [], label="p"),
+        lambda ax: ax.plot([1, 2], ["low", "high"], label="text"),
+        lambda ax: ax.barh(["a", "b"], [3, 4]),
+        lambda ax: ax.figure.colorbar(ax.imshow(np.eye(3))),
+        lambda ax: ax.loglog([1, 100], [1, 100]),
+    ],
+    ids=["empty", "text", "barh", "colour bar", "log"],
+)
+def test_any_figure_is_shown_with_its_alt_text(draw, quick, tmp_path):
+    def mine(lab, say, t):
+        ax = demo.Figure().subplots()
+        draw(ax)
+        say.figure("a.svg", ax.figure, 'Two "bars"')
+        assert ax.get_xticklabels()[0].get_parse_math()
+
+    report = demo.run_lecture(toy(), [mine], 1, tmp_path, quick=quick, **NO_PILOT)
+    assert 'alt="Two &quot;bars&quot;"' in slides(report)[1]
+    assert b"<svg" in (tmp_path / "a.svg").read_bytes()
+
+
+def test_a_sketch_takes_numpys_labels_and_networkxs_layout():
+    g = nx.les_miserables_graph().subgraph(["Valjean", "Cosette", "Marius", "Javert"])
+    sketch = demo.Sketch("", g.edges, nx.circular_layout(g), dict(g.degree), np.arange(4))
+    centres = np.array(re.findall(r'cx="(\d+)" cy="(\d+)"', sketch.html()), int)
+    assert len(centres) == 4 and pdist(centres).min() > 80
+    assert sketch.html().count("<path") == g.size() and "[3]" in sketch.plain()
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [nx.degree, lambda g: dict(reversed([*g.degree])), lambda g: dict(g.degree).values()],
+    ids=["view", "dictionary in another order", "values"],
+)
+def test_a_rung_may_return_what_networkx_does(compute):
+    graph = demo.open_lab(toy(), **NO_PILOT).graph
+    assert np.array_equal(graph.columns(demo.Hint("h", "h", compute, "")), graph.columns(DEGREE))
+
+
+def test_one_models_own_settings_are_used_and_reported(tmp_path):
+    def mine(lab, say, t):
+        _, gcn = demo.train_baselines(lab)
+        say.score(lab.train("deep", "deep", lab.x, demo.a_hat(lab.a), layers=3), gcn)
+        second = demo.open_lab(toy(), seeds=2, epochs=5, layers=3, **NO_PILOT)
+        say.score(demo.train_baselines(second)[1], gcn)
+        third = demo.open_lab(toy(size=30), "Other", seeds=1, epochs=5, **NO_PILOT)
+        say.score(demo.train_baselines(third)[1])
+
+    report = demo.run_lecture(toy(), [mine], 2, tmp_path, epochs=5, **NO_PILOT)
+    found = {r["key"]: r for r in report["results"] if r["split"] == "standard"}
+    assert found["deep"]["test"] == found["gcn'"]["test"] != found["gcn"]["test"]
+    assert [found[key]["settings"] for key in ("gcn", "deep")] == [{}, {"layers": 3}]
+    assert ("gcn", "standard of Other, 1 seed") in scores(report)
+
+
+@pytest.mark.parametrize("setting", [{"layers": 0}, {"layer": 3}, {"seeds": 3}], ids=str)
+def test_a_bad_setting_for_one_model_is_named(setting):
+    lab = demo.open_lab(toy(), **NO_PILOT)
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        lab.train("mine", "mine", lab.x, **setting)
+
+
+def test_a_folder_named_slides_html_is_no_obstacle(tmp_path):
+    (tmp_path / "slides.html").mkdir()
+    assert demo.run_lecture(toy(), "labels", 1, tmp_path, epochs=1)["complete"]
 
 
 @pytest.mark.parametrize(
