@@ -12,6 +12,8 @@ from torch_geometric.data import Data
 import cora_demo_stepwise as demo
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 EVERYTHING = list(demo.SECTIONS)
 PICTURES = "graph predictions hints training_curves smoothing hidden_space position few_labels"
 PICTURES = [f"{name}.png" for name in [*PICTURES.split(), "rewire", "accuracy_summary"]]

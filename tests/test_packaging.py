@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 
-from helpers import ROOT
+from helpers import MANUAL, ROOT
 
 import cora_demo_stepwise as demo
 
@@ -68,7 +68,7 @@ def test_the_companions_use_only_the_declared_names():
                 used |= {name.name for name in node.names}
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "demo":
                 used.add(node.attr)
-    manual = set(re.findall(r"\w+", (ROOT / "README.md").read_text(encoding="utf-8")))
+    manual = set(re.findall(r"\w+", MANUAL))
     assert used <= set(demo.__all__) <= used | manual
 
 

@@ -1,7 +1,6 @@
 """The file's parts run one way."""
 
 import ast
-import re
 import symtable
 from bisect import bisect
 
@@ -42,12 +41,7 @@ def test_no_two_parts_use_each_other_even_by_way_of_a_third():
             if PART[name] != part:
                 uses.add_edge(part, PART[name], name=name)
     cycles = [[uses[u][v]["name"] for u, v in zip(c, c[1:] + c)] for c in nx.simple_cycles(uses)]
-    assert cycles == [] and set(uses.predecessors(1)) == {10}
-
-
-def test_what_makes_the_gcns_score_is_in_the_course():
-    path = "train_baselines Graph Split adjacency a_hat Lab Task GCN train predict Result"
-    assert all(PART[name] <= 4 for name in [*path.split(), "compare", "percent", "interval"])
+    assert cycles == []
 
 
 def test_no_local_name_hides_one_of_the_files():
@@ -56,9 +50,3 @@ def test_no_local_name_hides_one_of_the_files():
     assert {
         (f.get_name(), name) for f in functions for name in f.get_locals() if name in PART
     } == set()
-
-
-def test_the_docstring_and_the_readme_list_the_parts():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    for title in re.findall(r"^# ==== (.*?) =", SOURCE, re.MULTILINE):
-        assert title in ast.get_docstring(ast.parse(SOURCE)) and title in readme

@@ -14,14 +14,13 @@ import scipy
 import scipy.sparse as sp
 import torch
 import torch_geometric
-from helpers import ROOT, blocks, checked, python_examples, scores
+from helpers import MANUAL, blocks, checked, python_examples, scores
 from torch_geometric.data import Data
 from torch_geometric.utils import from_networkx
 
 import cora_demo_stepwise as demo
 
-README = (ROOT / "README.md").read_text(encoding="utf-8")
-(RECIPE,) = (code for code in python_examples(README) if "nodes.csv" in code)
+(RECIPE,) = (code for code in python_examples(MANUAL) if "nodes.csv" in code)
 RNG = np.random.default_rng(0)
 Y = np.arange(450) // 150  # sorted by class, so that a row's number gives its label away
 X = pd.DataFrame(0.7 * np.eye(3, 8)[Y] + RNG.normal(size=(450, 8)), columns=list("abcdefgh"))
