@@ -1,4 +1,4 @@
-"""The README's examples run, and it names what exists."""
+"""The manual's examples run, and it names what exists."""
 
 import re
 from functools import partial
@@ -7,16 +7,22 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.datasets
-from helpers import ROOT, checked, python_examples, scores, toy
+from helpers import MANUAL, PAGES, ROOT, checked, python_examples, scores, toy
 from torch_geometric.io import read_planetoid_data
 
 import cora_demo_stepwise as demo
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
+QUESTIONS = (ROOT / "docs/questions.md").read_text(encoding="utf-8").split("## Exercises")[0]
+REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+LINKED = [*PAGES, ROOT / "companions/README.md"]
+TESTED = python_examples(QUESTIONS)
 
 
 def example(words):
-    return next(code for code in python_examples(README) if words in code)
+    (code,) = (code for code in python_examples(MANUAL) if words in code)
+    TESTED.append(code)
+    return code
 
 
 STOCK = example("def accuracy")
@@ -24,6 +30,11 @@ NEW_RUNG = example("LADDER.insert")
 OWN_MODEL = example("GAT(")
 TEXAS = example("WebKB")
 FROM_CSV = example("nodes.csv")
+OWN_SECTION = example("def few_words")
+FORMULA = example("say.formula")
+FINER = example("k=64")
+TRAINED = example("run.inputs")
+ON_THE_TOY = example("TOY_A")
 
 
 @pytest.fixture(autouse=True)
@@ -40,6 +51,10 @@ def brief(monkeypatch, figures):
     monkeypatch.setattr(demo, "main", lambda argv, main=demo.main: main([*argv, "--quick"]))
 
 
+def test_no_example_is_left_out():
+    assert set(python_examples(MANUAL)) == set(TESTED)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the pickles use old names
 def test_stock_pytorch_gets_the_lectures_scores(real_data, monkeypatch, figures, capsys):
     folder = real_data("Cora")
@@ -53,12 +68,37 @@ def test_stock_pytorch_gets_the_lectures_scores(real_data, monkeypatch, figures,
     assert theirs == pytest.approx(wanted, abs=2.5)
 
 
-def test_the_first_exercise_adds_a_rung_below_lpe(brief, capsys):
+def test_the_exercise_adds_a_rung_below_lpe(brief, capsys):
     exec(NEW_RUNG, {})
     assert re.findall(r"Extra feature [56]: (.*)", capsys.readouterr().out) == [
         "degree nearby",
         "position",
     ]
+
+
+def test_a_rung_can_have_64_eigenvectors(brief, monkeypatch, real_data, capsys):
+    monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
+    exec(FINER, {})
+    assert "+ LPE 64" in capsys.readouterr().out
+    assert demo.open_lab("cora").graph.columns(demo.LADDER[-1]).shape[1] == 64
+
+
+def test_the_formula_is_set_as_the_table_says(brief, monkeypatch, real_data, tmp_path):
+    monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
+    exec(FORMULA, {})
+    (deck,) = (path.read_text(encoding="utf-8") for path in tmp_path.glob("*.html"))
+    (formula,) = re.findall(r'<p class="formula".*?</p>', deck)
+    assert all(mark in formula for mark in ("<sub>", '"over"', '"root"')) and "{" not in formula
+
+
+def test_the_measurements_under_the_questions_run_in_order(monkeypatch, real_data, capsys):
+    monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
+    monkeypatch.setattr(demo, "open_lab", partial(demo.open_lab, seeds=1, epochs=2))
+    opening, *measurements = python_examples(QUESTIONS)
+    exec(opening, made := {})
+    for code in measurements:
+        exec(code, made)
+        assert re.search(r"\d\.\d", capsys.readouterr().out)
 
 
 def test_the_example_of_your_own_model(brief, monkeypatch, real_data, capsys):
@@ -71,7 +111,7 @@ def test_the_example_of_your_own_model(brief, monkeypatch, real_data, capsys):
 
 def test_a_section_of_your_own_stands_between_two_of_ours(brief, monkeypatch, real_data, tmp_path):
     monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
-    exec(example("title="), {})
+    exec(OWN_SECTION, {})
     (deck,) = (path.read_text(encoding="utf-8") for path in tmp_path.glob("*.html"))
     sections = dict.fromkeys(re.findall(r'data-name="(\w+)"', deck))
     assert list(sections) == ["start", "baselines", "few_words", "sgc"]
@@ -81,7 +121,7 @@ def test_a_section_of_your_own_stands_between_two_of_ours(brief, monkeypatch, re
 def test_the_trained_gcn_gives_the_reported_score(monkeypatch, real_data, figures, capsys):
     monkeypatch.setenv("CORA_DEMO_DATA", str(real_data("Cora")))
     monkeypatch.setattr(demo, "open_lab", partial(demo.open_lab, seeds=1, epochs=15))
-    exec(example("open_lab"), made := {})
+    exec(TRAINED, made := {})
     report = demo.run_lecture("cora", "labels", 1, epochs=15)
     assert float(capsys.readouterr().out.split()[0]) == scores(report)["gcn", "standard"][0]
     run = made["run"]
@@ -94,11 +134,11 @@ def test_the_trained_gcn_gives_the_reported_score(monkeypatch, real_data, figure
     [("my_a_hat", " + np.eye(12)", ""), ("my_layer", " + b", ""), ("my_vectors", "1:4", "0:3")],
 )
 def test_an_exercises_check_passes_its_answer_and_fails_a_wrong_one(name, right, wrong):
-    (check,) = re.findall(rf"`(assert [^`]*{name}[^`]*)`", README)
-    (answer,) = re.findall(rf"Answer</summary>\s*`([^`]*{name}[^`]*)`", README)
-    exec("\n".join([example("TOY_A"), answer, check]), {})
+    (check,) = re.findall(rf"`(assert [^`]*{name}[^`]*)`", MANUAL)
+    (answer,) = re.findall(rf"Answer</summary>\s*`([^`]*{name}[^`]*)`", MANUAL)
+    exec("\n".join([ON_THE_TOY, answer, check]), {})
     with pytest.raises(AssertionError):
-        exec("\n".join([example("TOY_A"), answer.replace(right, wrong), check]), {})
+        exec("\n".join([ON_THE_TOY, answer.replace(right, wrong), check]), {})
 
 
 def test_its_transcript_has_the_form_of_the_real_one(made_up):
@@ -139,8 +179,15 @@ def test_the_table_of_options_matches_the_command(capsys):
     with pytest.raises(SystemExit):
         demo.main(["--help"])
     offered = set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
-    table = README.split("\n## Options\n")[1].split("\n\n")[0]
+    table = REFERENCE.split("\n## Options\n")[1].split("\n\n")[0]
     assert set(re.findall(r"--[a-z][a-z-]+", table)) == offered - {"--help"}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", README)) <= offered
+
+
+def test_the_plan_and_the_reference_name_every_section():
+    planned = ",".join(re.findall(r"\| `--only (\S+)` \|", README)).split(",")
+    table = REFERENCE.split("\n## Sections\n")[1].split("\n## ")[0]
+    assert sorted(planned + re.findall(r"\| `(\w+)` \|", table)) == sorted(demo.SECTIONS)
 
 
 def test_the_plan_follows_the_slides(made_up):
@@ -165,7 +212,26 @@ def test_ci_ends_with_the_test_command():
     assert f"```sh\n{last}\n```" in README
 
 
-def test_its_pictures_exist_and_no_others_do():
-    manuals = README + (ROOT / "companions/README.md").read_text(encoding="utf-8")
-    shown = set(re.findall(r"\.github/(\w+\.png)", manuals))
-    assert shown == {path.name for path in (ROOT / ".github").glob("*.png")}
+def without_code(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S)
+
+
+def links(page):
+    """The file and the anchor of each relative link or picture."""
+    for target in re.findall(r"\]\((?!https?://)([^)]+)\)", without_code(page)):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path if path else page).resolve(), anchor
+
+
+@pytest.mark.parametrize("page", LINKED, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_its_links_lead_somewhere(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", without_code(path), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_page_and_picture_is_linked():
+    linked = {path for page in LINKED for path, _ in links(page)}
+    assert {path.resolve() for path in (ROOT / "docs").rglob("*.*")} <= linked
