@@ -132,7 +132,7 @@ def hints_with_a_hub(nodes):
     senders = np.arange(nodes).repeat(3)
     targets = np.random.default_rng(0).integers(nodes, size=(nodes, 3)) * [0, 1, 1]
     data = demo.Data(np.ones((nodes, 1)), np.array([senders, targets.ravel()]))
-    graph = demo.from_pyg(data.update({"y": np.arange(nodes) % 3}), "", None, demo.Terms())
+    graph = demo.open_lab(data.update({"y": np.arange(nodes) % 3}), weight_decay=5e-3).graph
     return {hint.label: seconds_for(hint.compute, graph.network) for hint in demo.LADDER}
 
 

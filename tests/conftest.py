@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from helpers import checked
 from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
@@ -48,9 +49,9 @@ def figures(monkeypatch):
 
 def read_once(data, class_names, graphs={}):  # noqa: B006
     """Tests that share a Data share its Graph, and so its hints, structure and map."""
-    key = id(data), str(class_names), demo.MAP_NODES, demo.layout
+    key = id(data), str(class_names)
     if key not in graphs:
-        graphs[key] = data, demo.from_pyg(data, "Toy", class_names, demo.Terms())
+        graphs[key] = data, checked(data, class_names)
     return graphs[key][1]
 
 
@@ -94,7 +95,9 @@ def made_up(monkeypatch, tmp_path, figures, capsys):
         monkeypatch.setattr(demo.Lab, "train_each", train_each)
         monkeypatch.setattr(demo.Lab, "record", untrained)
         lab = demo.Lab(read_once(data, class_names), demo.Settings(2, **settings))
-        report = demo.give_lecture(lab, demo.Narrator(tmp_path), demo.choose_sections(only), "toy")
+        with monkeypatch.context() as meanwhile:
+            meanwhile.setattr(demo, "open_lab", lambda *_, **more: lab)
+            report = demo.run_lecture(data, only, 2, tmp_path)
         return capsys.readouterr().out, report
 
     return give

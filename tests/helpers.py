@@ -48,8 +48,11 @@ def matrix(g):
     return demo.adjacency(edges_of(g).numpy(), len(g))
 
 
-def checked(data):
-    return demo.from_pyg(data, "Toy", None, demo.Terms())
+def checked(data, class_names=None):
+    """The graph as the lecture reads it."""
+    graph = demo.open_lab(data, "Toy", class_names, **NO_PILOT).graph
+    graph.notes.pop()  # which says that no pilot ran
+    return graph
 
 
 def insights(text):

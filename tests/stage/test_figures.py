@@ -237,7 +237,7 @@ def test_the_layout_keeps_neighbours_close():
 
 def test_a_large_graph_shows_a_connected_part_and_says_so(made_up, figures, monkeypatch):
     monkeypatch.setattr(demo, "MAP_NODES", 100)
-    made_up("overview", {}, DATA)
+    made_up("overview", {}, DATA.clone())
     assert figures["graph.png"].texts[-1].get_text().startswith("100 of 600 nodes")
     assert nx.is_connected(GRAPH.network.subgraph(demo.drawn_part(GRAPH.a)))
     monkeypatch.setattr(demo, "MAP_EDGES", 45)

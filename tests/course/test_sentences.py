@@ -26,18 +26,9 @@ def changed(**fields):
     return DATA.clone().update(fields)
 
 
-def no_layout(a):
-    return np.random.default_rng(0).random((a.shape[0], 2))
-
-
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch, figures):
-    monkeypatch.setattr(demo, "layout", no_layout)
-    monkeypatch.setattr(demo.Narrator, "figure", lambda *_: None)
     monkeypatch.setattr(demo.Narrator, "map", lambda *_: None)
-    for name in vars(demo):
-        if name.endswith("_figure"):
-            monkeypatch.setattr(demo, name, lambda *_: None)
 
 
 @pytest.fixture
@@ -311,7 +302,14 @@ def test_rewiring_draws_no_lesson_when_little_could_move(g, said):
     assert not reasons(" ".join(found)) & {"drowned out"}
 
 
-def test_mistakes_names_the_confused_pair_only_if_it_stands_out(said):
-    text = said("mistakes", {"gcn": np.where(GRAPH.y == 1, 0.3, 0.95)})
-    assert "class 1 and class 2" in insights(text)[0]
-    assert "confuses" not in insights(said("mistakes", {}))[0]
+def test_mistakes_counts_the_most_confused_pair_in_both_directions(made_up):
+    text, report = made_up("mistakes", {"gcn": np.array([0.95, 0.3, 1])[GRAPH.y]}, DATA)
+    counts = re.findall(r"(class . and class .) +(\S+)", text)
+    assert counts[0][0] == "class 1 and class 2" and counts[0][0] in insights(text)[0]
+    wrong = len(GRAPH.split.test) * (1 - scores(report)["gcn", "standard"][0])
+    assert sum(float(times) for _, times in counts) == pytest.approx(wrong)
+
+
+def test_a_narrow_gap_is_not_divided_by(said):
+    accuracies = {"mlp": 0.6, "lpe32": 0.62, "gcn": 0.64}
+    assert claims(said("lpe32", accuracies)) == [{"up"}]

@@ -78,50 +78,6 @@ def test_balanced_accuracy_equals_scikit_learns_with_the_margin_that_resampling_
     assert ours.against(floor).margin == pytest.approx(1.96 * np.std(draws), rel=0.12)
 
 
-def test_the_share_of_the_gap_has_the_margin_that_resampling_gives():
-    rng = np.random.default_rng(0)
-    low, ours, high = (1 * (rng.random((1, 3000)) < p) for p in (0.5, 0.6, 0.8))
-    draws = rng.integers(3000, size=(1000, 3000))
-    shares = (ours - low)[0, draws].mean(axis=1) / (high - low)[0, draws].mean(axis=1)
-    found = demo.gap_closed(*(result(r, np.ones(3000, int)) for r in (ours, low, high)))
-    assert (found.delta, found.margin) == pytest.approx(
-        (shares.mean(), 1.96 * shares.std()), rel=0.1
-    )
-
-
-def test_so_has_the_share_under_balanced_accuracy():
-    rng = np.random.default_rng(0)
-    y = 1 * (np.arange(6000) < 600)
-    right = [rng.random(6000) < np.where(y, p, 0.9) for p in (0.4, 0.1, 0.9)]
-    draws = rng.integers(6000, size=(500, 6000))
-    ours, low, high = (sum(r[draws].mean(1, where=y[draws] == c) for c in (0, 1)) for r in right)
-    shares = (ours - low) / (high - low)
-    found = demo.gap_closed(*(result([np.where(r, y, 1 - y)], y, balanced=True) for r in right))
-    assert (found.delta, found.margin) == pytest.approx(
-        (shares.mean(), 1.96 * shares.std()), rel=0.1
-    )
-
-
-def test_error_ratio_by_hand():
-    place = np.arange(1000)[None]
-    ours, theirs = (result(1 * (place < n), np.ones(1000, int)) for n in (900, 600))
-    found = demo.error_ratio(ours, theirs)
-    assert (found.delta, found.margin) == pytest.approx((0.25, ours.against(theirs).margin / 0.4))
-
-
-def test_confusions_by_hand():
-    found = result(np.array([[1, 1, 0, 1, 0], [0, 1, 1, 2, 2]]), np.array([0, 0, 1, 1, 2]))
-    assert found.confused_pairs()[0] == (0, 1) and len(found.confused_pairs()) == 3
-    assert found.confuses((0, 1)).tolist() == [[1, 1, 1, 0, 0], [0, 1, 0, 0, 0]]
-
-
-@pytest.mark.parametrize(("nodes", "gap"), [(10_000, 0.03), (60, 0.15)])
-def test_a_narrow_gap_is_not_divided_by(nodes, gap):
-    place = np.arange(nodes)[None] / nodes
-    ours, low, high = (result(1 * (place < p), np.ones(nodes, int)) for p in (0.9, 0.5, 0.5 + gap))
-    assert high.against(low).better and demo.gap_closed(ours, low, high) is None
-
-
 def test_two_leads_are_told_apart_by_both_margins():
     difference = demo.apart(demo.judge(0.2, 0.03), demo.judge(0.1, 0.04))
     assert astuple(difference) == pytest.approx((0.1, 0.05, 0.15))

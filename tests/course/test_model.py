@@ -158,12 +158,9 @@ def edited(monkeypatch):
 
 def logits(lecture, data):
     """Of its MLP and its GCN."""
-    graph = lecture.from_pyg(data, "Toy", None, lecture.Terms())
-    lab = lecture.Lab(graph, lecture.Settings(1, epochs=12))
-    inputs = [[graph.x, mix] for mix in (lecture.identity(120), lecture.a_hat(graph.a))]
-    dense = [[torch.tensor(m.toarray()) for m in pair] for pair in inputs]
-    models = lecture.train_baselines(lab)
-    return [model.runs[0].network.eval()(*pair) for model, pair in zip(models, dense)]
+    lab = lecture.open_lab(data, seeds=1, epochs=12, **NO_PILOT)
+    runs = [model.runs[0] for model in lecture.train_baselines(lab)]
+    return [run.network(*run.inputs) for run in runs]
 
 
 @pytest.mark.parametrize("name", EDITS)
@@ -219,7 +216,7 @@ def test_the_epochs_that_are_named_are_those_that_ran(edited, tmp_path, capsys):
     lecture = edited({LOOP: "        if epoch == 24:\n            break\n"})
     lecture.run_lecture(toy(), "baselines,epochs", 2, tmp_path, **NO_PILOT)
     named = re.findall(r"(\d+) epochs?|epoch (\d+)", prose(capsys.readouterr().out))
-    assert max(int(a or b) for a, b in named) == 24
+    assert {int(a or b) for a, b in named} == {6}  # a quarter of the way
 
 
 @pytest.mark.parametrize(("layers", "code"), [(1, False), (2, True), (3, False)])

@@ -47,7 +47,7 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
         ("dropped", "closed connection"),
         ("stalled", "timed out"),
         ("falls silent", "timed out"),
-        ("busy for 3600", "busy for 3600 seconds"),
+        ("busy for 3600", "429"),
     ],
 )
 def test_a_bad_reply_is_named_and_is_not_kept(mode, cause, mirror, files, tmp_path):
@@ -69,7 +69,7 @@ def test_a_wait_is_announced_first_and_lasts_a_minute_at_most(mirror, files, mon
     waits = []
     monkeypatch.setattr("time.sleep", lambda s: waits.append((s, capsys.readouterr().out)))
     mirror.mode = "busy for 60"
-    with pytest.raises(demo.Unreachable, match="busy"):
+    with pytest.raises(demo.Unreachable, match="429"):
         download(files, mirror.url, 5)
     ((seconds, said),) = waits
     assert seconds == 60 and "in 60 s" in said

@@ -99,7 +99,7 @@ BAD = [
     ("negative", changed(weight=lambda d: -torch.ones(d.num_edges))),
     ("repeats must be", changed(repeats="add")),
     (
-        "blank.* row '7', column 'age'",
+        "row '7', column 'age'.*blank",
         changed(x=pd.DataFrame({"age": pd.array([1] * 7 + [pd.NA] * 113)})),
     ),
     (
@@ -218,7 +218,7 @@ def test_the_zeros_of_a_sparse_x_do_not_count_and_are_never_written_out(tmp_path
     monkeypatch.setattr(demo, "MAX_ENTRIES", 20_000)
     x = sp.random(120, 3000, 0.001, random_state=0)
     report = demo.run_lecture(changed(x=x), ["column_scale", "sgc"], 1, tmp_path, epochs=2)
-    assert {"zscored_words", "x_sgc"} <= {result["key"] for result in report["results"]}
+    assert {"quiet_hints", "x_sgc"} <= {result["key"] for result in report["results"]}
     with pytest.raises(ValueError, match="smoothing could fill x"):
         demo.run_lecture(changed(x=x), "sgc", 1, tmp_path, hops=9)
 

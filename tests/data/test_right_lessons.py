@@ -25,8 +25,8 @@ def baselines(tmp_path, figures):
 
 
 @pytest.fixture
-def cora(real_data, mirror):
-    _, graph = demo.load("cora", real_data("Cora"), mirror.url, demo.Narrator("."))
+def cora(real_data):
+    graph = demo.open_lab("cora", data_dir=real_data("Cora")).graph
     edges = np.array(graph.a.nonzero())
     data = Data(torch.tensor(graph.x.toarray()), edges, y=torch.tensor(graph.y))
     for part, nodes in graph.split._asdict().items():
@@ -120,7 +120,7 @@ def test_coras_principal_components(cora, baselines):
 
 @pytest.mark.parametrize("units", [1, 0.01, 1000])
 def test_cora_in_any_units_is_cora(units, cora):
-    (x,) = demo.scalings(sp.csr_array(cora.x.numpy() * units), rescale=True).values()
+    x = demo.open_lab(cora.clone().update({"x": cora.x * units}), weight_decay=5e-3).x
     np.testing.assert_array_equal(x.toarray(), cora.x)
 
 
@@ -173,8 +173,7 @@ def test_the_pilot_reads_no_test_label_and_ignores_the_seed(validation, baseline
 
 
 def test_the_random_split_tests_on_no_label_that_the_pilot_read():
-    graph = checked(toy())
-    lab = demo.pilot(graph, demo.Settings(epochs=1), {"x": graph.x}, demo.WEIGHT_DECAYS)
+    lab = demo.open_lab(toy(), epochs=1)
     assert len(lab.random.split.test) == 24 and not set(lab.random.split.test) & set(lab.split.val)
 
 

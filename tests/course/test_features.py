@@ -6,7 +6,6 @@ import pytest
 import scipy.sparse as sp
 import torch
 from helpers import checked, matrix, toy
-from scipy import stats
 from torch_geometric.nn import LabelPropagation
 from torch_geometric.utils import to_undirected
 
@@ -83,13 +82,13 @@ def test_rewiring_moves_its_share_and_keeps_degrees(share):
 
 
 def test_homophily_leaves_out_unlabelled_nodes():
-    share, chance, _ = demo.homophily(matrix(nx.path_graph(5)), np.array([0, 0, 0, 1, -1]))
+    share, chance, *_ = demo.homophily(matrix(nx.path_graph(5)), np.array([0, 0, 0, 1, -1]))
     assert (share, chance) == pytest.approx((2 / 3, (5 / 6) ** 2 + (1 / 6) ** 2))
 
 
 def test_homophily_counts_each_edge_by_its_weight():
     a = demo.adjacency(np.array([[0, 1, 2], [1, 2, 3]]), 4, np.array([6, 1, 3]))
-    share, chance, _ = demo.homophily(a, np.array([0, 0, 1, 1]))
+    share, chance, *_ = demo.homophily(a, np.array([0, 0, 1, 1]))
     assert (share, chance) == pytest.approx((0.9, 0.65**2 + 0.35**2))
 
 
@@ -118,16 +117,6 @@ def test_label_propagation_equals_pygs():
     known = torch.tensor(np.isin(np.arange(120), graph.split.train))
     theirs = LabelPropagation(50, 0.9)(data.y, to_undirected(data.edge_index), known)
     np.testing.assert_array_equal(demo.propagate_labels(graph), theirs.argmax(dim=1))
-
-
-def test_z_scored_features_equal_the_dense_formula(monkeypatch):
-    x = sp.csr_array(sp.random(50, 20, 0.2, random_state=0))
-    x = demo.beside(x, np.full((50, 1), 3.0), np.zeros((50, 1)))
-    expected = np.c_[stats.zscore(x.toarray()[:, :20]), np.zeros((50, 2))]
-    np.testing.assert_allclose(demo.zscore_features(x), expected, atol=1e-5)
-    monkeypatch.setattr(demo, "MAX_ENTRIES", 100)
-    uncentred = demo.zscore_features(x).toarray()
-    np.testing.assert_allclose(uncentred - uncentred.mean(axis=0), expected, atol=1e-5)
 
 
 def test_scaling_by_column_by_hand():

@@ -16,8 +16,7 @@ SHUFFLED = np.random.default_rng(0).permutation(2708)
 
 @pytest.fixture(scope="module")
 def lab(real_data):
-    _, cora = demo.load("cora", real_data("Cora"), "", demo.Narrator("."))
-    return demo.Lab(cora, demo.Settings(3, epochs=100))
+    return demo.open_lab("cora", data_dir=real_data("Cora"), seeds=3, epochs=100)
 
 
 def train(lab, *blocks, a=None):
@@ -72,8 +71,10 @@ def test_they_hurt_by_their_noise_so_an_average_paper_in_their_place_does_not(la
     assert train(lab, calm).against(train(lab, mix @ lab.x)).delta > 0.15
 
 
-def test_the_example_paper_is_corrected_by_these_very_neighbours(lab, tmp_path, capsys):
-    demo.baselines(lab, demo.Narrator(tmp_path, dpi=10), lab.graph.terms)
+def test_the_example_paper_is_corrected_by_these_very_neighbours(
+    lab, real_data, tmp_path, capsys, figures
+):
+    demo.run_lecture("cora", "baselines", 1, tmp_path, data_dir=real_data("Cora"), epochs=100)
     node = int(re.search(r"One example: paper (\d+)", capsys.readouterr().out)[1])
     mlp, gcn = demo.train_baselines(lab)
     others = sp.diags_array(1.0 * (np.arange(2708) != node))
@@ -110,8 +111,8 @@ def test_position_helps_only_where_neighbours_share_a_topic(lab):
     assert train(lab, position(colleagues(lab))).score() > 0.55
     assert not train(lab, lab.x, position(strangers(lab))).beats(mlp)
     real = train(lab, lab.x, position(lab.a))
-    assert real.against(mlp, among=lab.company.like).better
-    assert not real.against(mlp, among=lab.company.unlike).better
+    assert real.against(mlp, among=lab.company[0]).better
+    assert not real.against(mlp, among=lab.company[2]).better
 
 
 def test_random_columns_cost_less_without_chance_patterns_or_few_labels_or_their_scale(lab):
