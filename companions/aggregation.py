@@ -265,7 +265,7 @@ def normalizations(study: Study, graph: Graph, settings: Settings, depths: Seque
 
 def counting(study: Study, settings: Settings) -> None:
     say = study.say
-    say.section("counting", "A sum can count, and a mean cannot")
+    say.section("counting", "Can a sum do what a mean cannot?")
     study.facts["star_centres"] = heard = star_centres()
     say.slide("Every node says 1. What does the centre hear?")
     say.draw(*(star(n, f"by {way}", c) for way in heard for n, c in zip((2, 4), heard[way])))

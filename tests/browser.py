@@ -12,13 +12,14 @@ import cora_demo_stepwise as demo
 PHONE = {"size": (375, 700), "is_mobile": True, "has_touch": True}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # What sticks out of its slide or of its place in it, and the smallest type of any slide's body.
-MEASURE = """() => {
+MEASURE = """size => {
   const spills = [];
   for (const [n, slide] of [...document.querySelectorAll("section")].entries()) {
+    if (size) slide.style.setProperty("--type", `${size}px`);
     const frame = slide.getBoundingClientRect();
     if (frame.left < -1 || frame.right > innerWidth + 1 || frame.bottom > innerHeight + 1)
       spills.push(`slide ${n + 1}`);
-    for (const part of [slide, ...all("article, header, aside, .lead, .caption", slide)])
+    for (const part of [slide, ...all("article, header, aside, .lead, .caption, .panel", slide)])
       if (part.scrollHeight > part.clientHeight + 2 || part.scrollWidth > part.clientWidth + 2)
         spills.push(`slide ${n + 1}: ${part.tagName} ${part.textContent.slice(0, 40)}`);
   }
@@ -74,8 +75,9 @@ def go_to(page, selector):
     page.evaluate("s => goTo(firstStep(one(s).closest('section')))", selector)
 
 
-def overflow(page):
-    for width, height in [(1280, 720), (1024, 768)]:
+def overflow(page, size=None):
+    """With type of this size, or as the script has fitted it."""
+    for width, height in [(1280, 720), (640, 480)]:
         page.set_viewport_size({"width": width, "height": height})
         page.reload()
-        yield page.evaluate(MEASURE)
+        yield page.evaluate(MEASURE, size)

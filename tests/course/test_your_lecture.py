@@ -79,7 +79,7 @@ def test_any_figure_is_shown_with_its_alt_text(draw, quick, tmp_path):
 
     report = demo.run_lecture(toy(), [mine], 1, tmp_path, quick=quick, **NO_PILOT)
     assert 'alt="Two &quot;bars&quot;"' in slides(report)[1]
-    assert b"<svg" in (tmp_path / "a.svg").read_bytes()
+    assert b"<svg" in next(tmp_path.glob("*/a.svg")).read_bytes()
 
 
 def test_a_sketch_takes_numpys_labels_and_networkxs_layout():

@@ -86,7 +86,7 @@ ODD = {
 def test_odd_graphs_get_the_whole_lecture(name, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(demo, "Narrator", lambda *args, real=demo.Narrator: real(*args[:2], 20))
     report = demo.run_lecture(ODD[name], EVERYTHING, 1, tmp_path, epochs=3)
-    assert len(list(tmp_path.iterdir())) == len(PICTURES) + 1
+    assert len(list(tmp_path.glob("*/*.png"))) == len(PICTURES)
     said = capsys.readouterr().out
     assert json.loads(json.dumps(report, allow_nan=False)) == report
     assert "nan" not in said.split() and fits_a_projector(said)
@@ -256,7 +256,7 @@ def test_names_stay_text(tmp_path, capsys):
     )
     said = capsys.readouterr().out
     assert r"$\oops$" in said and "Café" in said
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.glob("*/*.png"))) == 2
 
 
 def test_graphs_that_differ_in_masks_weights_or_words_get_their_own_decks(tmp_path, figures):

@@ -154,7 +154,7 @@ def test_the_example_on_texas(real_graph, monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(torch_geometric.datasets, "WebKB", lambda root, name: [real_graph("texas")])
     exec(TEXAS, {})
     assert capsys.readouterr().out.endswith(TEXAS.rsplit("  # ", 1)[1])
-    assert (tmp_path / "texas" / "predictions.png").exists()
+    assert any(tmp_path.glob("texas/*/predictions.png"))
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])

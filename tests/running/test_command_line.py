@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import PICTURES, ROOT, fits_a_projector, scores, toy
+from helpers import PICTURES, ROOT, fits_a_projector, prose, scores, toy
 
 import cora_demo_stepwise as demo
 
@@ -62,7 +62,11 @@ def test_smoke_run_redirected_under_cp1252(tmp_path):
     assert report["complete"] and all(len(test) == 2 for test in scores(report).values())
     assert r"\u56f3" in said and (tmp_path / report["slides"]).exists()
     for name in PICTURES:
-        assert (tmp_path / "図" / name).read_bytes().startswith(b"\x89PNG")
+        assert (
+            (tmp_path / "図" / "lecture-synthetic-all-quick" / name)
+            .read_bytes()
+            .startswith(b"\x89PNG")
+        )
     assert set(RELEASED) <= set(key_paths(report))
 
 
@@ -187,11 +191,9 @@ def test_a_figure_that_cannot_be_saved_does_not_end_the_lecture(tmp_path, monkey
     monkeypatch.setattr(Path, "replace", held_open)
     assert demo.main([*SYNTHETIC, "--quick", "--only", "overview,ego2", "--json", "r.json"]) == 2
     said, errors = capsys.readouterr()
-    assert (
-        "Could not save graph.png: in use" in said and "== ego2" in said and "graph.png" in errors
-    )
+    assert "graph.png: in use" in prose(said) and "== ego2" in said and "graph.png" in errors
     assert json.loads((tmp_path / "r.json").read_text())["complete"]
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".html", ".json"]
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == ["", ".html", ".json"]
 
 
 def test_einval_is_a_closed_pipe(tmp_path, monkeypatch):
@@ -249,10 +251,12 @@ def test_section_names_keep_their_order_and_ignore_case_spaces_and_repeats():
 
 
 def test_a_read_only_picture_stays_and_the_lecture_goes_on(tmp_path, monkeypatch, capsys):
-    (tmp_path / "graph.png").write_text("mine")
+    picture = tmp_path / "lecture-synthetic-only-overview-quick" / "graph.png"
+    picture.parent.mkdir()
+    picture.write_text("mine")
     monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "graph.png")
     assert demo.main([*SYNTHETIC, "--quick", "--only=overview", f"--out-dir={tmp_path}"]) == 2
-    assert (tmp_path / "graph.png").read_text() == "mine" and list(tmp_path.glob("*.html"))
+    assert picture.read_text() == "mine" and list(tmp_path.glob("*.html"))
 
 
 def test_list_names_every_section(capsys):

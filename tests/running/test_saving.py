@@ -1,5 +1,6 @@
 """Nothing that a user saved is lost."""
 
+import base64
 import json
 import signal
 import sys
@@ -22,7 +23,7 @@ def run(tmp_path, monkeypatch):
 
 
 def files():
-    return {path.name: path.read_bytes() for path in Path().iterdir()}
+    return {path.as_posix(): path.read_bytes() for path in Path().rglob("*.*")}
 
 
 def test_each_edit_keeps_the_earlier_files_and_says_where(run, monkeypatch, capsys):
@@ -41,6 +42,28 @@ def test_the_same_run_again_adds_no_file(run):
     before = files()
     run("--only=overview,ego2")
     assert files() == before
+
+
+def test_each_figure_is_in_the_folder_that_is_named_as_its_deck_is(run, monkeypatch):
+    for activation in (nn.ReLU, nn.Tanh, nn.Sigmoid):
+        monkeypatch.setattr(demo, "ACTIVATION", activation)
+        run("--only=epochs,summary")
+    run("--only=summary", "--hops=1")
+    found = files()
+    assert [path.name for path in Path().glob("*.png")] == ["accuracy_summary.png"]
+    (latest,) = Path().glob("*hops-1/*.png")
+    assert found["accuracy_summary.png"] == latest.read_bytes()
+    assert len(list(Path().glob("*/accuracy_summary.png"))) == 4
+    curves = list(Path().glob("*/training_curves*.png"))
+    assert len(curves) == 3
+    for path in curves:
+        assert base64.b64encode(path.read_bytes()) in found[f"{path.parent}.html"]
+
+
+def test_a_chart_from_before_there_were_folders_is_kept(run):
+    Path("accuracy_summary.png").write_text("older")
+    run("--only=summary")
+    assert files()["accuracy_summary-earlier-1.png"] == b"older"
 
 
 def test_going_back_and_forth_keeps_each_version_once(tmp_path):

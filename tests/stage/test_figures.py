@@ -210,7 +210,9 @@ def test_figures_ignore_the_callers_style_and_leave_it_alone(tmp_path):
     with matplotlib.style.context("dark_background"):
         demo.run_lecture(toy(), "overview", 1, tmp_path / "dark", epochs=1)
         assert matplotlib.rcParams["text.color"] == "white"
-    plain, dark = (matplotlib.image.imread(tmp_path / f / "graph.png") for f in ("plain", "dark"))
+    plain, dark = (
+        matplotlib.image.imread(*tmp_path.glob(f"{f}/*/graph.png")) for f in ("plain", "dark")
+    )
     np.testing.assert_array_equal(plain, dark)
 
 

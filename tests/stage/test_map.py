@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from browser import PHONE, go_to, place
+from browser import MEASURE, PHONE, go_to, place
 from helpers import NO_PILOT, blocks, checked, prose, toy
+from scipy import stats
 from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
@@ -56,42 +57,63 @@ def meanings(page):
     )
 
 
-@pytest.mark.parametrize("size", [(1024, 768), (1280, 720), (1920, 1080)])
-def test_a_click_picks_the_node_under_it_at_any_zoom(size, on_the_map):
+def on_top(page, x, y):
+    return page.evaluate("([x, y]) => document.elementFromPoint(x, y).dataset.node", [x, y])
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1024, 768), (1920, 1080)])
+def test_a_click_picks_the_dot_that_is_seen_at_any_zoom(size, on_the_map):
     page = on_the_map(size=size)
+    assert page.locator(".map > svg").bounding_box()["width"] > size[0] / 2
     for node in range(0, 120, 17):
-        page.mouse.click(*middle_of(page, f"[data-node='{node}']"))
-        assert about(page).startswith(f"node {node} ")
+        point = middle_of(page, f"[data-node='{node}']")
+        page.mouse.click(*point)
+        assert about(page).startswith(f"node {on_top(page, *point)} ")
 
 
-def test_so_does_a_finger_on_a_phone(on_the_map):
+def test_a_click_anywhere_in_a_triangle_opens_a_marked_node(show, made_up):
+    gcn = np.where(np.arange(1500) % 25, 1, 0)
+    page = show(made_up("baselines", {"mlp": 1, "gcn": gcn}, toy(0.02, 0.008, 500))[1]["slides"])
+    go_to(page, ".map")
+    page.get_by_role("button", name="Rescued and harmed").click()
+    for triangle in page.locator(".map > svg [fill='#D55E00']").all()[:12]:
+        box = triangle.bounding_box()
+        page.mouse.click(box["x"] + 0.3 * box["width"], box["y"] + 0.2 * box["height"])
+        assert "harmed: harmed" in about(page)
+
+
+def test_so_does_a_finger_on_a_phone_and_the_answer_is_beside_the_map(on_the_map):
     page = on_the_map(**PHONE)
-    page.touchscreen.tap(*middle_of(page, "[data-node='34']"))
-    assert about(page).startswith("node 34 ")
+    point = middle_of(page, "[data-node='34']")
+    page.touchscreen.tap(*point)
+    assert about(page).startswith(f"node {on_top(page, *point)} ")
+    tops = [page.locator(part).bounding_box()["y"] for part in (".map > svg", ".about", ".key")]
+    assert tops == sorted(tops)
 
 
-def test_a_node_has_its_neighbours_weights_and_beliefs(on_the_map, beliefs):
+def test_a_node_has_its_neighbours_their_weights_and_the_models_answer(on_the_map, beliefs):
     page = on_the_map()
-    page.fill("input", "17")
     d = GRAPH.a.sum(axis=1) + 1
-    neighbours = GRAPH.a[[17]].indices
-    wanted = {f"{(d[17] * d[v]) ** -0.5:.2f} node {v}: class {GRAPH.y[v]}" for v in neighbours}
-    itself, *rows = page.locator(".about button").all_inner_texts()
-    assert "itself" in itself and set(rows) == wanted
-    assert [row[:4] for row in rows] == sorted((row[:4] for row in rows), reverse=True)
+    node = int(np.flatnonzero(d == 6)[0])
+    page.fill("input", str(node))
+    neighbours = GRAPH.a[[node]].indices
+    wanted = {f"{v} ({(d[node] * d[v]) ** -0.5:.2f}): class {GRAPH.y[v]}" for v in neighbours}
+    rows = page.locator(".about button").all_inner_texts()
+    assert set(rows) == wanted and sorted(rows, key=lambda row: -float(row[-14:-10])) == rows
     for name, belief in beliefs.items():
-        said = [f"{belief[17, c]:.0%} class {c}" for c in np.argsort(-belief[17])[:2]]
-        assert f"{name}: {', '.join(said)}" in about(page)
+        page.get_by_role("button", name=name, exact=True).click()
+        said = f"{name}: class {belief[node].argmax()} with probability {belief[node].max():.2f}"
+        assert f"Truth: class {GRAPH.y[node]} {said}" in prose(about(page))
+    page.locator(".about button").first.click()
+    assert about(page).startswith(f"node {rows[0].split()[0]} ")
 
 
-def test_a_neighbour_can_be_clicked_in_the_drawing_and_in_the_list(on_the_map):
-    page = on_the_map()
+def test_a_z_score_is_called_one(show, made_up):
+    page = show(made_up("ladder", {}, toy())[1]["slides"])
+    go_to(page, ".map")
+    page.get_by_role("button", name="degree").click()
     page.fill("input", "17")
-    neighbour = GRAPH.a[[17]].indices[0]
-    page.mouse.click(*middle_of(page, f"[data-neighbour='{neighbour}'] path[transform]"))
-    assert about(page).startswith(f"node {neighbour} ")
-    page.get_by_role("button", name="node 17:").click()
-    assert about(page).startswith("node 17 ") and page.evaluate("one('.about').scrollTop") == 0
+    assert f"z-score {stats.zscore(GRAPH.a.sum(axis=1))[17]:.2f}" in about(page)
 
 
 def test_each_nodes_part_of_the_split_is_named(on_the_map):
@@ -101,19 +123,28 @@ def test_each_nodes_part_of_the_split_is_named(on_the_map):
         assert f"({part})" in about(page)
 
 
-def test_numbers_can_be_typed_one_after_another_and_the_keys_still_work(on_the_map):
+def test_the_box_is_an_ordinary_one(on_the_map):
     page = on_the_map()
     here = place(page)
-    page.keyboard.type("1039")
-    assert "no node 1039" in about(page) and place(page) == here
-    page.keyboard.press("Enter")
-    page.keyboard.type("#42")
-    assert about(page).startswith("node 42 ")
-    page.wait_for_function("one('input').selectionStart === 0")
-    page.keyboard.type("3")
-    assert about(page).startswith("node 3 ")
-    page.keyboard.press("PageDown")
-    assert place(page) == f"{here}.2"
+    page.keyboard.type("1")
+    page.wait_for_timeout(1400)
+    page.keyboard.type("0")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.type("1")
+    assert about(page).startswith("node 110 ") and place(page) == here
+    page.keyboard.type("9")
+    assert "no node 1190" in about(page)
+
+
+@pytest.mark.parametrize(("key", "view"), [("Enter", 2), ("Escape", 2), ("PageDown", 3)])
+def test_after_leaving_the_box_the_keys_turn_and_blank(key, view, on_the_map):
+    page = on_the_map()
+    here = place(page)
+    page.keyboard.type("42")
+    for each in (key, "Space", "b"):
+        page.keyboard.press(each)
+    assert place(page) == f"{here}.{view}" and page.input_value("input") == "42"
+    assert not page.locator("main").is_visible()
 
 
 @pytest.mark.parametrize("ids", [range(1, 121), [f"Bob <b>{n}" for n in range(120)]])
@@ -126,9 +157,10 @@ def test_nodes_go_by_the_users_own_ids(ids, on_the_map, tmp_path, figures, capsy
     page = on_the_map(report["slides"])
     assert f"node {ids[5]} and its neighbours" in said and about(page).startswith(f"node {ids[5]} ")
     page.fill("input", f" {ids[39]}".upper())
-    rows = page.locator(".about button").all_inner_texts()[1:]
-    wanted = {f"node {ids[v]}: class {GRAPH.y[v]}" for v in GRAPH.a[[39]].indices}
-    assert {row[5:] for row in rows} == wanted and "): class 0" in about(page)
+    rows = page.locator(".about button").all_inner_texts()
+    assert rows and {row.split(" (")[0] for row in rows} <= {
+        str(ids[v]) for v in GRAPH.a[[39]].indices
+    }
     with pytest.raises(ValueError, match="one of the ids, such as"):
         demo.run_lecture(data, "baselines", 1, tmp_path, node=0)
 
@@ -140,9 +172,12 @@ def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_heaviest(on_the_map, 
     page = on_the_map(report["slides"])
     assert "has 4,000 of the 10,100" in page.inner_text(".caption")
     page.fill("input", "10099")
-    assert all(s in about(page) for s in ["off the map", "0.50 itself: class 1", "0.01 node 0:"])
+    assert all(s in about(page) for s in ["off the map", "Truth: class 1", "0 (0.01): class 0"])
     page.fill("input", "0")
-    assert "Degree 10099" in about(page) and page.locator(".about button").count() == 500
+    assert "8 of 10099" in about(page) and page.locator(".about button").count() == 8
+    page.get_by_role("button", name="Training labels").click()
+    hidden = int(re.search(r"leaves out (\d+) of these 40", page.inner_text(".caption"))[1])
+    assert page.locator(f"[data-node]:not([fill='{demo.FAINT}'])").count() == 40 - hidden
 
 
 def test_each_view_has_a_key_that_explains_it_and_a_caption_that_counts_it(on_the_map, beliefs):
@@ -166,6 +201,8 @@ def test_each_of_40_classes_has_its_colour_and_can_be_singled_out(on_the_map, tm
     report = demo.run_lecture(data, "overview", 1, tmp_path, epochs=1, **NO_PILOT)
     page = on_the_map(report["slides"])
     assert meanings(page) == [f"class {c}" for c in y]
+    page.fill("input", str(np.bincount(data.edge_index.ravel()).argmax()))
+    assert "8 of" in about(page) and page.evaluate(MEASURE)[0] == []
     page.get_by_role("button", name="class 39", exact=True).click()
     lit = page.evaluate("all('[data-node][opacity=\"1\"]').map(dot => dot.dataset.node % 40)")
     assert lit == [39] * 15

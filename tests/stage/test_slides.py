@@ -1,5 +1,6 @@
 """The slides, in headless Chromium."""
 
+import html
 import io
 import re
 from pathlib import Path
@@ -81,6 +82,88 @@ def test_b_blanks_the_screen(key, show, deck):
     page.keyboard.press(key)
     assert matplotlib.image.imread(io.BytesIO(blank))[..., :3].max() == 0
     assert page.screenshot() == before
+
+
+@pytest.mark.parametrize("way", ["PageDown", "Space", "ArrowLeft", "Escape", "edge", "wheel"])
+def test_coming_back_from_b_shows_the_same_question(way, show, deck):
+    page = show(deck)
+    go_to(page, ".question")
+    question = page.screenshot()
+    page.keyboard.press("b")
+    if way == "edge":
+        page.mouse.click(1270, 300)
+    elif way == "wheel":
+        page.mouse.wheel(0, 100)
+    else:
+        page.keyboard.press(way)
+    page.wait_for_selector("section.asking:visible")
+    assert page.screenshot() == question
+
+
+def test_a_small_projector_gets_slides_and_so_does_a_window_that_is_widened(show, deck):
+    assert show(deck, size=(819, 614)).locator("section:visible").count() == 1
+    page = show(deck, size=(500, 700))
+    assert page.locator("section:visible").count() > 1
+    page.set_viewport_size({"width": 819, "height": 614})
+    page.wait_for_function("asSlides()")
+
+
+def test_no_footer_names_a_section_while_a_question_is_open(show, deck):
+    page = show(deck)
+    go_to(page, ".question")
+    assert demo.baselines.__doc__ not in visible(page)
+    page.keyboard.press("Space")
+    assert demo.baselines.__doc__ in visible(page)
+
+
+def test_the_browsers_back_returns_from_the_contents_to_the_open_question(show, deck):
+    page = show(deck)
+    go_to(page, ".race")
+    here = place(page)
+    page.locator("section.here").get_by_role("link", name="Contents").click()
+    assert place(page) == "#1"
+    page.go_back()
+    page.wait_for_function("here => steps[now].hash === here", arg=here)
+    assert here.endswith("?")
+
+
+def test_a_frame_that_takes_its_height_from_the_deck_shows_it(show, deck, tmp_path):
+    fit = "this.style.height = this.contentDocument.body.offsetHeight + 'px'"
+    source = html.escape(Path(deck).read_text(encoding="utf-8"))
+    frame = f'<iframe width="1100" height="600" onload="{fit}" srcdoc="{source}"></iframe>'
+    (tmp_path / "host.html").write_text(f"<meta charset='utf-8'>{frame}", encoding="utf-8")
+    assert 600 < show(tmp_path / "host.html").locator("iframe").bounding_box()["height"] < 640
+
+
+def test_on_a_phone_charts_code_and_tables_are_readable_as_they_stand(show, made_up):
+    only = "baselines,few_labels,summary"
+    page = show(made_up(only, {"gcn": 0.9}, toy())[1]["slides"], **PHONE)
+    assert page.evaluate("all('pre, .race').every(part => part.scrollWidth <= part.clientWidth)")
+    assert page.evaluate("all('td').every(cell => !cell.textContent.includes(' ± '))")
+    heights = page.evaluate(
+        "all('svg text, .race *:is(p, b, small)').map(t => t.getBoundingClientRect().height)"
+    )
+    assert min(heights) >= 11 and "swipe" not in page.inner_text("section")
+
+
+def test_a_tap_enlarges_a_picture(show, deck):
+    page = show(deck, **PHONE, java_script_enabled=False)
+    page.locator("img").tap()
+    assert page.locator("img").bounding_box()["width"] >= 900
+
+
+def test_printed_with_no_script_a_long_slide_is_not_covered(show, tmp_path):
+    def mine(lab, say, t):
+        for number in range(30):
+            say.text(f"Line {number}")
+        say.reason("A reason")
+
+    report = demo.run_lecture(toy(), [mine], 1, tmp_path, **NO_PILOT)
+    page = show(report["slides"], java_script_enabled=False)
+    page.emulate_media(media="print")
+    last, reason = (page.get_by_text(text).bounding_box() for text in ("Line 29", "A reason"))
+    slide = page.locator("section").last.bounding_box()
+    assert last["y"] + last["height"] <= reason["y"] < slide["y"] + slide["height"]
 
 
 def test_one_key_or_button_switches_between_slides_and_a_page(show, deck):
@@ -210,6 +293,8 @@ def test_printed_it_has_a_numbered_page_for_each_slide_with_the_answers(device, 
     for number, footer in enumerate(page.locator("footer:visible").all_inner_texts(), 1):
         assert "Your graph, 1 seed" in footer and footer.endswith(f"{number} / {slides}")
     assert number == slides
+    assert page.locator(".still li:visible").count() == 3
+    assert re.findall(r"\d+", page.inner_text("ol")) == ["2", str(slides)]
 
 
 def test_names_stay_text(show, tmp_path, figures):
@@ -222,12 +307,12 @@ def test_names_stay_text(show, tmp_path, figures):
     assert all(name in page.locator(".key").first.text_content() for name in NASTY)
 
 
-def test_on_cora_nothing_overflows_and_the_back_row_can_read(show, real_data, tmp_path):
+def test_on_cora_every_slide_fits_as_it_stands_with_room_to_spare(show, real_data, tmp_path):
     report = demo.run_lecture(
         "cora", EVERYTHING, 2, tmp_path, data_dir=real_data("Cora"), epochs=25
     )
-    for spills, smallest in overflow(show(report["slides"])):
-        assert spills == [] and smallest >= 24
+    for spills, _ in overflow(show(report["slides"]), size=30):  # room for other systems' fonts
+        assert spills == []
 
 
 def test_nor_on_40_classes_with_long_names(show, tmp_path):
