@@ -80,3 +80,8 @@ def fits_a_projector(text):
 
 def python_examples(markdown):
     return [textwrap.dedent(code) for code in re.findall(r"```python\n(.*?)```", markdown, re.S)]
+
+
+def check(insight, present, absent):
+    assert [words for words in present if words not in insight] == []
+    assert [words for words in absent if words in insight] == []
