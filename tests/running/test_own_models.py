@@ -167,3 +167,8 @@ def test_a_data_set_can_be_named(tmp_path, real_data):
             name, "overview", out_dir=tmp_path, data_dir=real_data("CiteSeer")
         )
         assert (report["dataset"], report["structure"]["nodes"]) == (name.strip().lower(), nodes)
+
+
+def test_a_named_data_set_takes_your_name_for_it(tmp_path, capsys):
+    demo.run_lecture("synthetic", "overview", out_dir=tmp_path, name="Week 3")
+    assert "-- Week 3: 2,708" in capsys.readouterr().out

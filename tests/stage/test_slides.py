@@ -197,7 +197,7 @@ def test_on_a_phone_or_with_no_script_it_is_a_page_with_every_answer(device, sho
 
 @pytest.mark.parametrize("sandbox", ["", "sandbox='allow-scripts'"])
 def test_it_runs_in_a_frame(sandbox, show, deck, tmp_path):
-    frame = demo.framed(Path(deck).read_text(encoding="utf-8"))
+    frame = demo.FRAME.format(html.escape(Path(deck).read_text(encoding="utf-8")))
     host = "<meta charset='utf-8'>" + frame.replace("<iframe", f"<iframe {sandbox}")
     (tmp_path / "host.html").write_text(host, encoding="utf-8")
     page = show(tmp_path / "host.html")
