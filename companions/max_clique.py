@@ -1,22 +1,20 @@
 """Can a GNN help with an NP-hard problem?
 
 Maximum clique four ways: brute force, the Motzkin-Straus programme (1965), replicator dynamics
-(Pelillo, 1999), and a GNN that learns where those start. Run `python -m companions.max_clique`.
+(Pelillo, 1999), and networks that learn where to start. Run `python -m companions.max_clique`.
 """
 
 import sys
-import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from itertools import combinations, product
-from typing import Any, TypeVar
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import scipy.sparse as sp
-from matplotlib.collections import LineCollection
+import torch
 from matplotlib.figure import Figure
-from scipy.stats import rankdata
 from torch import Tensor, nn
 from torch_geometric.data import Batch
 from torch_geometric.nn import global_add_pool
@@ -27,9 +25,8 @@ from companions.common import Array, datasets
 from companions.common.claims import cited, listed
 from companions.common.learning import batch_of, descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import GREY, PALETTE, Sketch
+from cora_demo_stepwise import PALETTE, Comparison, Sketch
 
-T = TypeVar("T")
 PAPER = (
     "Motzkin and Straus (1965) and Pelillo (1999): the largest clique, a set of nodes that are all "
     "linked, can be sought by climbing a smooth function. We ask whether a graph neural "
@@ -40,10 +37,15 @@ READING = [
     "Pelillo, Replicator equations, maximal cliques, and graph isomorphism (1999)",
 ]
 PATH = nx.path_graph(3)
+TOY = nx.Graph([*combinations(range(4), 2), (3, 4), (4, 5), (4, 6), (4, 7), (4, 8)])
+TOY_PLACES = np.c_[[0, 0, 1.3, 1.3, 2.7, 2.3, 3.3, 4.3, 4.3], [1.2, 0, 1.2, 0, 0, 1.2, 1.2, 1.2, 0]]
 CAP = 22  # brute force keeps a flag for each of the 2^n subsets
 PLANTED = 12  # nodes in the clique that is hidden in each generated graph
-TRAINING_STEPS = (0, 1, 3, 5)
-TEST_STEPS = (0, 1, 3, 10, 50, 100)
+STEPS = 5  # the networks are trained for this many replicator steps, so verdicts are taken there
+TEST_STEPS = (0, 1, STEPS, 100)
+FEWER_STEPS = (0, 1, 3)  # to train through, in place of STEPS
+POWERS = (1, 2, 4, 8, 16, 32)  # one of them sharpens the product
+LABELS = {"even": "even", "degree": "degree", "product": "product", "mlp": "MLP", "gcn": "GCN"}
 
 # ==== Search ======================================================================================
 # A graph here is its dense 0/1 adjacency matrix `a`, and a clique is a list of node numbers.
@@ -54,8 +56,8 @@ def brute_force(a: Array) -> list[int]:
     demo.require(len(a) <= CAP, f"brute force stops at {CAP} nodes; this graph has {len(a)}")
     size = np.zeros(1, np.int8)  # of each subset so far; negative if it is no clique
     for v in range(len(a)):
-        strangers = sum(1 << u for u in range(v) if not a[v, u])
-        joins = np.arange(len(size), dtype=np.int32) & strangers == 0
+        unlinked = sum(1 << u for u in range(v) if not a[v, u])
+        joins = np.arange(len(size), dtype=np.int32) & unlinked == 0
         size = np.r_[size, np.where(joins, size + 1, np.int8(-100))]
     best = int(size.argmax())
     return [v for v in range(len(a)) if best >> v & 1]
@@ -106,15 +108,11 @@ def find_clique(graph: nx.Graph) -> set[Hashable]:
     return {nodes[v] for v in decode(lambda v: a[[v]].toarray()[0], x)}
 
 
-def climb(a: Array, start: Array, seed: int) -> list[list[int]]:
-    """The clique that is found after each number of TEST_STEPS."""
-    x = nudged(start, seed)
+def climb(a: Array, x: Array) -> list[int]:
+    """The size of the clique that is read off after each number of TEST_STEPS."""
     m = regularized(a)
-    cliques = []
-    for more in np.diff(TEST_STEPS, prepend=0):
-        x = replicator(m, x, int(more))
-        cliques.append(decode(a.__getitem__, x))
-    return cliques
+    ends = [replicator(m, x, steps) for steps in TEST_STEPS]
+    return [checked_size(a, decode(a.__getitem__, end)) for end in ends]
 
 
 def exact(a: Array) -> list[int]:
@@ -139,10 +137,22 @@ def node_features(a: Array) -> Array:
     return np.c_[d / max(d.max(), 1), clustering, np.log1p(d)]
 
 
-def untrained_starts(a: Array) -> dict[str, Array]:
-    """The GNN's rivals. The last multiplies two of the GNN's own inputs."""
+def product(a: Array, power: int = 1) -> Array:
+    """The networks' rival multiplies two of their inputs. A higher power makes it sharper."""
     degree, clustering, _ = node_features(a).T
-    return {"even": np.ones(len(a)), "degree": degree, "product": degree * clustering}
+    x = (degree * clustering) ** power + 1e-30
+    return x / x.sum()
+
+
+def best_power(training: Sequence[Array]) -> int:
+    """Chosen as the networks' weights are: by x'Mx after STEPS steps, on the training graphs."""
+
+    def score(a: Array, power: int) -> float:
+        m = regularized(a)
+        x = replicator(m, product(a, power), STEPS)
+        return x @ m @ x
+
+    return max(POWERS, key=lambda power: sum(score(a, power) for a in training))
 
 
 def clique_batch(graphs: Sequence[Array]) -> Batch:
@@ -153,18 +163,27 @@ def clique_batch(graphs: Sequence[Array]) -> Batch:
     return batch
 
 
-class Starter(nn.Module):
-    """Two GCN layers of width 32 score the nodes; a softmax over each graph makes a start."""
+class Design(NamedTuple):
+    """What may differ between two networks."""
 
-    def __init__(self) -> None:
+    averages: bool  # a GCN does, and an MLP does not
+    clustering: bool = True  # without it, that input is zero
+    steps: int = STEPS  # that it is trained through
+
+
+class Starter(nn.Module):
+    """Two layers of width 32 score the nodes; a softmax over each graph makes a start."""
+
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.first = nn.Linear(3, 32)
-        self.second = nn.Linear(32, 32)
+        self.design = design
+        self.layers = nn.ModuleList([nn.Linear(3, 32), nn.Linear(32, 32)])
         self.score = nn.Linear(32, 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        h = self.first(batch.mix @ batch.x).relu()
-        h = self.second(batch.mix @ h).relu()
+        h = batch.x * torch.tensor([1, self.design.clustering, 1])
+        for layer in self.layers:
+            h = layer(batch.mix @ h if self.design.averages else h).relu()
         return softmax(self.score(h), batch.batch)  # [nodes, 1]
 
 
@@ -178,12 +197,12 @@ def objective_after(model: Starter, steps: int, batch: Batch) -> Tensor:
     return global_add_pool(x * (batch.m @ x), batch.batch)
 
 
-def train_starter(batch: Batch, steps: int, epochs: int, seed: int) -> Starter:
-    """Maximize x'Mx after `steps` replicator steps. No clique is ever shown to the network."""
+def train_starter(batch: Batch, design: Design, epochs: int, seed: int) -> Starter:
+    """Maximize x'Mx after the design's replicator steps. No clique is ever shown to the network."""
     settings = demo.Settings(epochs=epochs, weight_decay=0)
     with demo.seeded(seed):
-        model = Starter()
-        descend(model, lambda b: -objective_after(model, steps, b).mean(), [batch], settings)
+        model = Starter(design)
+        descend(model, lambda b: -objective_after(model, design.steps, b).mean(), [batch], settings)
     return model
 
 
@@ -191,13 +210,6 @@ def learned_starts(model: Starter, batch: Batch) -> list[Array]:
     """One start for each graph."""
     ends = batch.batch.bincount().cumsum(0)
     return np.split(model(batch).detach().double().numpy().ravel(), ends[:-1])
-
-
-def rank_correlation(ours: Sequence[Array], theirs: Sequence[Array]) -> float:
-    """Spearman's, as a mean over the graphs in which neither start is even."""
-    pairs = [(rankdata(u.round(9)), rankdata(v.round(9))) for u, v in zip(ours, theirs)]
-    found = [np.corrcoef(u, v)[0, 1] for u, v in pairs if u.std() and v.std()]
-    return float(np.mean(found or [0]))
 
 
 # ==== Graphs ======================================================================================
@@ -239,39 +251,107 @@ def gather(study: Study) -> tuple[list[Array], dict[str, list[Array]]]:
         sets["COLLAB"] = [example.a.toarray().astype(float) for example in collab[:limit]]
     study.datasets.append("generated G(100, 1/2)")
     sets[study.datasets[-1]] = [planted(100, PLANTED, seed)[0] for seed in range(100)[:limit]]
-    study.say.note(
-        f"Held out: {listed([f'{len(held)} graphs of {key}' for key, held in sets.items()])}. "
-        f"In the last, a coin toss links each pair, and we plant a clique of {PLANTED}."
-    )
+    counts = listed([f"{len(held)} graphs of {key}" for key, held in sets.items()])
+    study.say.note(f"We test on {counts}. Those last are random, with a clique of {PLANTED} added.")
     return training, sets
+
+
+# ==== Measuring ===================================================================================
+
+
+class Contest:
+    """Tries starts on every set of held-out graphs, and records them as SET/START/STEPS."""
+
+    def __init__(self, study: Study, training: list[Array], sets: dict[str, list[Array]]):
+        self.study = study
+        self.sets = sets
+        self.training = clique_batch(training)
+        self.batches = {name: clique_batch(graphs) for name, graphs in sets.items()}
+        self.optima = {name: [len(exact(a)) for a in graphs] for name, graphs in sets.items()}
+
+    def enter(self, name: str, key: str, by_seed: Sequence[Sequence[Array]]) -> None:
+        """`by_seed` has a start for each seed and each graph of the set."""
+        sizes = np.zeros((len(TEST_STEPS), self.study.seeds, len(self.sets[name])))
+        for row, seed in enumerate(self.study.each_seed()):
+            for column, a in enumerate(self.sets[name]):
+                sizes[:, row, column] = climb(a, nudged(by_seed[row][column], seed))
+        for steps, solved in zip(TEST_STEPS, sizes == self.optima[name]):
+            self.study.record(f"{name}/{key}/{steps}", LABELS.get(key, key), 1.0 * solved)
+
+    def enter_formula(self, key: str, start: Callable[[Array], Array]) -> None:
+        for name, graphs in demo.progress(key, self.sets.items()):
+            self.enter(name, key, [[start(a) for a in graphs]] * self.study.seeds)
+
+    def enter_network(self, key: str, design: Design) -> None:
+        epochs = self.study.size(5, 100, 100)
+        seeds = demo.progress(key, self.study.each_seed())
+        models = [train_starter(self.training, design, epochs, seed) for seed in seeds]
+        for name, batch in self.batches.items():
+            self.enter(name, key, [learned_starts(model, batch) for model in models])
+
+
+def gain(study: Study, name: str, ours: str, theirs: str, steps: int = STEPS) -> Comparison:
+    """One start minus another, on the same graphs and after the same number of steps."""
+    return study.lead(f"{name}/{ours}/{steps}", f"{name}/{theirs}/{steps}")
+
+
+def interval(difference: Comparison) -> str:
+    return str(difference).removesuffix(f", {difference.verdict}")
+
+
+def gain_table(study: Study, names: Sequence[str], ours: str, theirs: str, head: str) -> None:
+    study.say.above_bars(f"{head}, in points of graphs solved")
+    rows = [["steps", *names]]
+    for steps in TEST_STEPS:
+        gains = [gain(study, name, ours, theirs, steps) for name in names]
+        rows.append([str(steps), *(interval(g) + g.choose("*", "*", "") for g in gains)])
+    study.say.table(rows)
+    study.say.explain("Brackets hold 95% confidence intervals. A star marks one that excludes 0.")
+
+
+def outcome(study: Study, names: Sequence[str], ours: str, theirs: str, rival: str) -> str:
+    """'beats the rival on A and B', after STEPS steps."""
+    better = [name for name in names if gain(study, name, ours, theirs).better]
+    worse = [name for name in names if gain(study, name, ours, theirs).worse]
+    parts = [f"beats {rival} on {listed(better)}"] if better else []
+    if worse:
+        parts.append(f"trails {rival} on {listed(worse)}")
+    return ", but ".join(parts) or f"does not clearly differ from {rival}"
+
+
+def effect(study: Study, names: Sequence[str], ours: str, theirs: str) -> str:
+    """What a change does after STEPS steps, over all the sets."""
+    gains = [gain(study, name, ours, theirs) for name in names]
+    clear = {g.choose("helps", "hurts", "") for g in gains if g.clear}
+    if len(clear) > 1:
+        return "helps on some sets and hurts on others"
+    return clear.pop() if clear else "makes no clear difference"
 
 
 # ==== The lecture =================================================================================
 
 
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+def toy(title: str, values: Array, scale: float | None = None) -> Sketch:
+    return Sketch(title, TOY.edges, TOY_PLACES, values, scale=scale)
 
 
 def wall(study: Study, sets: dict[str, list[Array]]) -> None:
     say = study.say
-    g = nx.Graph([(0, 1), (1, 2), (1, 3), (1, 4), (2, 3), (2, 4), (3, 4), (3, 5), (4, 5), (5, 6)])
-    places = [(-1.3, 0.6), (0, 0.6), (0, -0.6), (1.3, 0.6), (1.3, -0.6), (2.5, 0), (3.7, 0)]
-    largest = brute_force(nx.to_numpy_array(g))
+    largest = brute_force(nx.to_numpy_array(TOY))
+    sketch = toy(f"The largest clique, among {2 ** len(TOY)} subsets", np.isin(TOY, largest))
     inside = dict.fromkeys(combinations(largest, 2), "")
-    title = f"The largest, among {2 ** len(g)} subsets"
-    say.section("wall", "Brute force, and its wall")
+    say.section("wall", "Cliques and brute force")
     say.slide("A clique is a set of nodes that are all linked")
-    say.narration("Brute force tests every subset. No known method is always quick: it is NP-hard.")
-    say.draw(Sketch(title, g.edges, places, np.isin(g, largest), [""] * len(g), inside))
+    say.narration("""Finding the largest clique is NP-hard: no known method is quick on every graph.
+        Brute force tests every subset of the nodes.""")
+    say.draw(sketch._replace(labels=[""] * len(TOY), notes=inside))
     say.ask("At a billion subsets a second, how long would 60 nodes take?")
     small = [a for graphs in sets.values() for a in graphs if len(a) <= CAP]
     agree = sum(checked_size(a, brute_force(a)) == len(exact(a)) for a in small)
     years = 2**60 / 1e9 / (365.25 * 24 * 3600)
-    say.insight(f"Each node doubles the subsets: 60 nodes take {years:.0f} years")
-    say.reason("NetworkX's exact solver skips most subsets, so it is our referee.")
-    say.reason(f"It agrees with brute force on {agree} of our {len(small)} small graphs.")
+    say.insight(f"Each node doubles the subsets, so 60 nodes take {years:.0f} years")
+    say.reason(f"""We check answers with NetworkX's exact solver, which agrees with brute force on
+        {agree} of our {len(small)} small graphs.""")
 
 
 def path(title: str, x: Array) -> Sketch:
@@ -291,23 +371,24 @@ def motzkin_straus(study: Study) -> None:
     say = study.say
     a = nx.to_numpy_array(PATH)
     say.section("smooth", "From subsets to a smooth problem")
-    say.slide("Motzkin and Straus")
-    say.narration("Spread one unit of mass x over the nodes. Draw two nodes by their mass.")
+    say.slide("Motzkin and Straus replace the subsets by a score")
+    say.narration("""Spread one unit of mass x over the nodes, and draw two nodes by their mass.
+        The score is the chance that those two are linked.""")
     points = {"A clique": np.array([2, 2, 0]) / 4, "No clique": np.array([1, 2, 1]) / 4}
     say.draw(*(path(f"{name}: {x @ a @ x:.2f}", x) for name, x in points.items()))
-    say.formula("the chance that they are linked = x^T A x", "its maximum = 1 - {1}/{k}")
-    say.idea("The maximum tells the size k of the largest clique")
-    say.reason("But an x that is no clique can reach it too.")
+    say.formula("score = x^T A x", "its maximum = 1 - {1}/{k}")
+    say.idea("The maximum score gives the size k of the largest clique")
+    say.reason("But an x that is not a clique can reach that score too.")
 
     say.slide("Every x is a point of a triangle, the simplex")
-    say.narration("A corner has all the mass on one node. Each point shows its score.")
+    say.narration("At a corner, all the mass is on one node. Each point shows its score.")
     say.draw(
         path("The left peak", points["A clique"]),
         simplex("Under A: a ridge", a),
         simplex("Under M = A + I/2: two peaks", regularized(a)),
     )
     say.idea("With I/2 added, only cliques are peaks")
-    say.reason("I/2 rewards mass that is gathered on few nodes.")
+    say.reason("The added term is largest when the mass is on few nodes.")
 
 
 def climb_by_hand(study: Study) -> None:
@@ -316,265 +397,182 @@ def climb_by_hand(study: Study) -> None:
     start = np.array([0.5, 0.3, 0.2])
     xs = {steps: replicator(m, start, steps) for steps in (0, 1, 3, 100)}
     linked = m @ start
-    say.slide("Replicator dynamics")
+    say.section("dynamics", "Replicator dynamics, and where to start them")
+    say.slide("Replicator dynamics climb to a peak")
     say.narration("In each step, a node's mass grows with the mass that it is linked to.")
     say.formula(
         "x_v ← {x_v (M x)_v}/{x^T M x}",
         f"top node: {{{start[1]:g} × {linked[1]:g}}}/{{{start @ linked:.3g}}} = {xs[1][1]:.2f}",
     )
     say.draw(*(path(f"Step {steps}: {x @ m @ x:.2f}", x) for steps, x in xs.items()))
-    say.idea("Each step climbs, and the mass ends on a clique")
-    tied = ", ".join(f"{mass:.1f}" for mass in replicator(m, np.ones(3) / 3, 1000))
-    say.reason(f"An even start would stay tied, at {tied}, so we nudge every start.")
-    say.reason("To read off a clique, visit the nodes by falling x, and keep each that fits.")
+    say.idea("Each step raises the score, and the mass ends on a clique")
+    say.reason("An exact tie can stop the climb, so we disturb every start by up to 1%.")
 
 
-def dynamics(study: Study, graphs: Sequence[Array]) -> None:
+def starts_by_hand(study: Study) -> None:
     say = study.say
-    say.section("dynamics", "Replicator dynamics")
-    climb_by_hand(study)
-    solved = []
-    for i, a in enumerate(graphs):
-        end = replicator(regularized(a), nudged(np.ones(len(a)), 0), 300)
-        if len(decode(a.__getitem__, end)) == len(exact(a)):
-            solved.append(i)
-    a, hidden = planted(100, PLANTED, solved[0] if solved else 0)
-    trace = [nudged(np.ones(len(a)), 0)]
-    for _ in range(300):
-        trace.append(replicator(regularized(a), trace[-1], 1))
-    clique = decode(a.__getitem__, trace[-1])
-    say.slide("On a graph with a planted clique")
-    say.text(
-        f"In 300 steps, the dynamics find a largest clique in {len(solved)} of the {len(graphs)} "
-        f"generated graphs. The showcase is {'one of those solved' if solved else 'the first'}."
-    )
-    say.fact("found", f"{checked_size(a, clique)} nodes; the largest clique has {len(exact(a))}")
-    say.insight(
-        f"A clique's nodes feed each other: {trace[-1][clique].sum():.0%} of the mass ends there"
-    )
-    if len(clique) > PLANTED:
-        say.reason(
-            f"It is larger than the planted one: {len(np.intersect1d(clique, hidden))} of its "
-            "nodes were planted, and the coin tosses happened to link the rest to all of those."
-        )
-    say.figure("replicator.png", dynamics_figure(a, np.array(trace), clique, bool(solved)))
+    a = nx.to_numpy_array(TOY)
+    degree = a.sum(axis=1)
+    clustering = node_features(a)[:, 1]
+    say.slide("Which peak we reach depends on the start")
+    say.narration("""We can share the mass evenly, by degree, or by degree times clustering.
+        A node's clustering is the share of linked pairs among its neighbours.""")
+    say.draw(toy("Degree", degree), toy("The product: degree × clustering", degree * clustering))
+    say.idea("Here degree favours the hub, and the product favours the clique")
+    say.reason("To read off a clique, go from most mass to least, and keep each node that fits.")
 
 
-GNN = str(TRAINING_STEPS[-1])
-UNTRAINED = ("even", "degree", "product")
-SHOWN_STEPS = (0, 1, 10, 100)
-STARTS = {"even": "even", "degree": "degree", "product": "product", GNN: "GNN"}
-
-
-def race(study: Study, name: str, graphs: list[Array], models: dict[int, list[Starter]]) -> None:
-    """Record every start on one set, after each number of steps, as NAME/START/STEPS."""
-    optima, seconds = timed(lambda: [len(exact(a)) for a in graphs])
-    more = {"size": [np.mean(optima)] * study.seeds, "seconds": seconds / len(graphs)}
-    study.record(f"{name}/exact", "exact (NetworkX)", np.ones((study.seeds, len(graphs))), **more)
-    batch = clique_batch(graphs)
-    untrained = [untrained_starts(a) for a in graphs]
-    starts = {key: [[one[key] for one in untrained]] * study.seeds for key in untrained[0]}
-    for steps, trained in models.items():
-        starts[str(steps)] = [learned_starts(model, batch) for model in trained]
-    study.facts[name] = {  # how much each GNN's starts are like the product
-        steps: np.mean([rank_correlation(xs, starts["product"][0]) for xs in starts[steps]])
-        for steps in map(str, models)
-    }
-    stepped = [replicator(regularized(a), x, 1) for a, x in zip(graphs, starts["product"][0])]
-    study.facts[name]["like degree"] = [  # the product is, before a step and after it
-        rank_correlation(xs, starts["degree"][0]) for xs in (starts["product"][0], stepped)
-    ]
-
-    def solve(xs: Sequence[Array], seed: int) -> Array:
-        found = [[checked_size(a, c) for c in climb(a, x, seed)] for a, x in zip(graphs, xs)]
-        return np.transpose(found)
-
-    for start, by_seed in demo.progress(name, starts.items()):
-        label = STARTS.get(start, f"GNN, trained through {start}")
-        runs = [timed(partial(solve, xs, seed)) for seed, xs in zip(study.each_seed(), by_seed)]
-        seconds = float(np.mean([seconds for _, seconds in runs])) / len(graphs)
-        for steps, sizes in zip(TEST_STEPS, np.stack([sizes for sizes, _ in runs], axis=1)):
-            more = {"size": sizes.mean(axis=1).tolist(), "seconds": seconds}
-            study.record(f"{name}/{start}/{steps}", label, 1.0 * (sizes == optima), **more)
-
-
-def table(study: Study, name: str, starts: dict[str, str]) -> None:
-    """The percent solved optimally."""
-    rows = [["steps", *map(str, SHOWN_STEPS)]]
-    for start, label in starts.items():
-        rows.append([label, *(study.cell(f"{name}/{start}/{steps}") for steps in SHOWN_STEPS)])
-    study.say.table(rows)
-
-
-def contest(study: Study, training: list[Array], sets: dict[str, list[Array]]) -> None:
+def networks_by_hand(study: Study, training: Sequence[Array], name: str) -> None:
     say = study.say
-    say.section("gnn", "A GNN that learns where to start")
-    say.slide("A GNN proposes the start")
-    say.narration(
-        f"It is given each node's degree and clustering. On {len(training)} graphs of "
-        f"{next(iter(sets))} it learns to raise the score after {GNN} steps, and never sees a "
-        "clique. Its rivals need no training:"
-    )
-    say.fact("even", "the same mass on every node")
-    say.fact("degree", "in proportion to degree")
-    say.fact("product", "in proportion to degree times clustering")
-    say.text("A result is the percent of held-out graphs in which a largest clique is found.")
-    train = partial(train_starter, clique_batch(training))
-    models = {}
-    for steps in demo.progress("training", TRAINING_STEPS):
-        models[steps] = [train(steps, study.size(5, 100, 100), s) for s in study.each_seed()]
-    for name, graphs in sets.items():
-        say.slide(f"On {name}")
-        say.text(f"Percent of {len(graphs)} held-out graphs that are solved.")
-        say.ask("Which start wins, and after how many steps?")
-        race(study, name, graphs, models)
-        table(study, name, STARTS)
-        conclude(study, name)
-    say.figure("max_clique.png", contest_figure(study, list(sets)))
-    what_it_learned(study, next(iter(sets)))
+    a = nx.to_numpy_array(TOY)
+    clustering = node_features(a)[:, 1]
+    averaged = demo.a_hat(sp.csr_array(a)) @ clustering
+    say.section("networks", "Can a network learn a better start?")
+    say.slide("A network proposes the start, and the score trains it")
+    say.narration(f"""A network turns each node's degree and clustering into its mass. We train it
+        on {len(training)} other graphs of {name}, and never show it a clique.""")
+    say.code(f"""x = softmax(network(features))
+for step in range({STEPS}):
+    x = x * (M @ x) / (x @ M @ x)
+loss = -(x @ M @ x)""")
+    say.idea("The gradient passes back through the replicator steps")
+    say.reason(f"We train for {STEPS} steps, so we also judge every start after {STEPS} steps.")
+
+    say.slide("Two networks differ only in whether they average")
+    say.narration("""A multi-layer perceptron (MLP) sees each node's own features. A graph
+        convolutional network (GCN) averages them with its neighbours' in each layer.""")
+    say.draw(toy("Clustering", clustering, 1), toy("Clustering, averaged once", averaged, 1))
+    say.idea("Averaging could help: it makes the four nodes of the clique more alike")
 
 
-def best(study: Study, name: str, starts: Iterable[str]) -> str:
-    """The key of these starts' highest cell in the table; of equals, the one with fewest steps."""
-    return max((f"{name}/{start}/{n}" for n in SHOWN_STEPS for start in starts), key=study.mean)
-
-
-def in_words(study: Study, key: str) -> str:
-    steps = key.split("/")[-1]
-    when = {"0": "with no step", "1": "after 1 step"}.get(steps, f"after {steps} steps")
-    return f"the {study.results[key]['label']} start {when}"
-
-
-def conclude(study: Study, name: str) -> None:
-    """Name the winner: the GNN at its best meets the untrained starts at theirs."""
+def networks(study: Study, names: Sequence[str]) -> None:
     say = study.say
-    ours = best(study, name, [GNN])
-    theirs = best(study, name, UNTRAINED)
-    winner = max(theirs, ours, key=study.mean)
-    lead = study.lead(ours, theirs)
-    from_even = study.lead(f"{name}/{GNN}/100", f"{name}/even/100")
-    for rival, steps in product(("degree", "product"), (1, 100)):
-        study.lead(f"{name}/{GNN}/{steps}", f"{name}/{rival}/{steps}")
-    study.lead(f"{name}/product/0", f"{name}/{GNN}/100")
-    study.lead(f"{name}/product/1", f"{name}/degree/1")
-    say.lead("the GNN's best, vs the others' best", lead)
-    say.lead("the GNN vs even, after 100 steps", from_even)
-    wins = "wins" if lead.clear else "is highest, but not clearly"
-    say.insight(f"{in_words(study, winner).replace('the', 'The', 1)} {wins}")
-    if from_even.delta < 0:
-        say.reason(f"The GNN trails the even start{'' if from_even.worse else ', if not clearly'}.")
-    say.reason(
-        f"An exact solver takes {1000 * study.results[f'{name}/exact']['seconds']:.0f} ms a graph."
-    )
+    say.figure("max_clique.png", contest_figure(study, names))
+    say.slide("Does learning help?")
+    say.narration("The MLP and the product use the same features, but only the MLP is trained.")
+    gain_table(study, names, "mlp", "product", "MLP minus product")
+    learning = outcome(study, names, "mlp", "product", "the product")
+    say.insight(f"After {STEPS} steps, the MLP {learning}")
+
+    say.slide("Does averaging help?")
+    say.narration("The GCN and the MLP have the same features, size, loss and seeds.")
+    gain_table(study, names, "gcn", "mlp", "GCN minus MLP")
+    say.insight(f"After {STEPS} steps, the GCN {outcome(study, names, 'gcn', 'mlp', 'the MLP')}")
 
 
-def what_it_learned(study: Study, name: str) -> None:
-    """Judged against the rival that has the same inputs."""
+def sharpening(study: Study, contest: Contest, training: Sequence[Array]) -> None:
     say = study.say
-    over_degree = study.lead(f"{name}/{GNN}/1", f"{name}/degree/1")
-    over_product = study.lead(f"{name}/{GNN}/1", f"{name}/product/1")
-    product_over_degree = study.lead(f"{name}/product/1", f"{name}/degree/1")
-    step = study.lead(f"{name}/product/1", f"{name}/product/0")
-    say.slide(f"What has the GNN learned? On {name}")
-    say.lead("GNN vs degree, after 1 step", over_degree)
-    say.lead("GNN vs product, after 1 step", over_product)
-    say.lead("the product after 1 step, vs none", step)
-    study.conclude(
-        f"After one step the GNN {over_degree.versus('degree')}",
-        "It uses clustering, which a plain product does untrained",
-        over_degree.better and product_over_degree.better and not over_product.better,
-    )
-    say.reason(f"Its rank correlation with the product is {study.facts[name][GNN]:.2f}.")
-    before, after = study.facts[name]["like degree"]
-    if step.worse and after > before and study.lead(f"{name}/product/0", f"{name}/degree/0").better:
-        say.reason(
-            "One step lowers the product because M x favours hubs, and degree is the worse guide: "
-            f"their rank correlation goes from {before:.2f} to {after:.2f}."
-        )
+    names = list(contest.sets)
+    a = nx.to_numpy_array(TOY)
+    power = best_power(training)
+    say.section("controls", "What makes the difference?")
+    say.slide("A network can also learn how sharp its start is")
+    say.narration(f"""We give the product the same chance by raising it to a power. Among
+        {listed(POWERS)}, the power {power} has the best score on the training graphs.""")
+    plain = toy("The product, as masses", product(a), 0.4)
+    say.draw(plain, toy(f"To the power {power}", product(a, power), 0.4))
+    say.idea("A power keeps the order of the nodes, and moves mass to the first ones")
+
+    say.slide("Does a sharpened product do as well as the MLP?")
+    say.ask("How much of the difference is left?")
+    contest.enter_formula("sharpened", partial(product, power=power))
+    gain_table(study, names, "mlp", "sharpened", "MLP minus sharpened product")
+    left = outcome(study, names, "mlp", "sharpened", "the sharpened product")
+    say.insight(f"After {STEPS} steps, the MLP {left}")
+    worth = [f"{interval(gain(study, name, 'sharpened', 'product'))} on {name}" for name in names]
+    say.reason(f"Over the plain product, the power alone is worth {listed(worth)}.")
+
+
+def without_clustering(study: Study, names: Sequence[str]) -> None:
+    say = study.say
+    say.slide("Does averaging help if we remove clustering?")
+    say.narration("We train both networks again, with degree as their only feature.")
+    gain_table(study, names, "gcn-degree", "mlp-degree", "GCN minus MLP")
+    say.insight(f"With degree alone, averaging {effect(study, names, 'gcn-degree', 'mlp-degree')}")
+    mlp = gain(study, names[0], "mlp", "mlp-degree")
+    gcn = gain(study, names[0], "gcn", "gcn-degree")
+    say.reason(f"""On {names[0]}, after {STEPS} steps, clustering is worth {interval(mlp)} points
+        to the MLP, and {interval(gcn)} to the GCN.""")
+
+
+def training_steps(study: Study, names: Sequence[str]) -> None:
+    say = study.say
+    first = names[0]
+    rows = {f"gcn-{steps}": f"through {steps}" for steps in FEWER_STEPS}
+    rows["gcn"] = f"through {STEPS}"
+    say.slide("Does it pay to train the GCN through the steps?")
+    say.above_bars(f"Graphs of {first} solved (% ± SD over seeds), by steps at test time")
+    table = [["steps", *map(str, TEST_STEPS)]]
+    for key, label in rows.items():
+        table.append([label, *(study.cell(f"{first}/{key}/{steps}") for steps in TEST_STEPS)])
+    say.table(table)
+    gains = {name: gain(study, name, "gcn", "gcn-0", steps=0) for name in names}
+    unaided = [study.mean(f"{first}/{key}/0") for key in rows]
+    saves_steps = unaided[-1] >= study.mean(f"{first}/gcn-0/{STEPS}")
+    if gains[first].better and saves_steps and unaided == sorted(unaided):
+        say.insight("The more steps it trains through, the fewer it needs at test time")
+    else:
+        say.insight(f"With no test step, training through {STEPS} {gains[first].effect}")
+    worth = listed([f"{interval(gains[name])} on {name}" for name in names])
+    say.reason(f"With no test step, training through {STEPS} in place of 0 is worth {worth}.")
 
 
 def answer(study: Study, names: Sequence[str]) -> None:
-    rivals = {name: best(study, name, UNTRAINED) for name in names}
-    leads = {name: study.lead(best(study, name, [GNN]), rivals[name]) for name in names}
-    helped = [name for name, lead in leads.items() if lead.better]
-    if helped:
-        finding = f"Yes, on {listed(helped)}"
-    elif any(lead.worse for lead in leads.values()):
-        finding = "Not here: a start that needs no training does better"
-    else:
-        finding = "Not clearly, on these graphs"
-    reasons = ["The GNN at its best, against the best start that needs no training:"]
-    reasons += [f"{name}, {in_words(study, rivals[name])}: {cited(leads[name])}." for name in names]
-    study.answer(finding, reasons, READING)
-
-
-def ablation(study: Study, names: Sequence[str]) -> None:
-    say = study.say
-    say.section("ablation", "Training steps against test steps")
-    for name in names:
-        say.slide(f"Training through the dynamics, on {name}")
-        say.narration("The same GNN, trained through more or fewer steps: a row for each number.")
-        say.ask("Does it pay?")
-        table(study, name, {str(steps): f"through {steps}" for steps in TRAINING_STEPS})
-        lead = study.lead(f"{name}/{GNN}/1", f"{name}/0/1")
-        like = study.facts[name]
-        study.conclude(
-            f"After one step, training through {GNN} {lead.effect}",
-            "More steps in training bring the start nearer to the product",
-            lead.better and like[GNN] > like["0"] + 0.1,
-        )
-        say.reason(
-            f"The rank correlation with the product goes from {like['0']:.2f} to {like[GNN]:.2f}."
-        )
-
-
-def dynamics_figure(a: Array, trace: Array, clique: list[int], solved: bool) -> Figure:
-    which = "one of those that they solve" if solved else "which they do not solve"
-    caption = f"A generated G(100, 1/2) with a planted clique of {PLANTED}, {which}."
-    slide = demo.canvas("Replicator dynamics gather the mass on a clique", caption)
-    left, right = slide.subplots(1, 2)
-    others = np.delete(np.arange(len(a)), clique)
-    places = nx.shell_layout(nx.empty_graph(len(a)), [clique, others.tolist()])
-    g = nx.from_numpy_array(a)
-    for edges, width, colour in ((g.edges, 0.2, GREY), (g.subgraph(clique).edges, 2, PALETTE[5])):
-        lines = [(places[u], places[v]) for u, v in edges]
-        left.add_collection(LineCollection(lines, linewidths=width, colors=colour))
-    colours = [PALETTE[5] if v in clique else GREY for v in g]
-    left.scatter(*np.transpose([places[v] for v in g]), s=110, c=colours, zorder=3)
-    left.set(
-        title=f"The clique of {len(clique)}, in its graph", xticks=[], yticks=[], frame_on=False
-    )
-    right.plot(trace[:, others], color=GREY)
-    right.plot(trace[:, clique], color=PALETTE[5], linewidth=3)
-    right.set(title="Mass on each node", xlabel="Step")
-    return slide
+    first = names[0]
+    reasons = [
+        f"""After {STEPS} steps, the MLP {outcome(study, names, "mlp", "product", "the product")}.
+            On {first}, the difference is {cited(gain(study, first, "mlp", "product"))}.""",
+        f"""Merely sharpening the product {effect(study, names, "sharpened", "product")}.
+            The MLP {outcome(study, names, "mlp", "sharpened", "a sharpened product")}.""",
+        f"""The GCN {outcome(study, names, "gcn", "mlp", "the MLP")}.
+            On {first}, the difference is {cited(gain(study, first, "gcn", "mlp"))}.
+            Without clustering, averaging {effect(study, names, "gcn-degree", "mlp-degree")}.""",
+        "These graphs are small: the exact solver solved them all during this run.",
+    ]
+    learning = effect(study, names, "mlp", "product")
+    averaging = effect(study, names, "gcn", "mlp")
+    study.answer(f"Here, learning {learning}, and averaging {averaging}", reasons, READING)
 
 
 def contest_figure(study: Study, names: Sequence[str]) -> Figure:
-    caption = "Held-out graphs. The product is degree times clustering, untrained."
-    slide = demo.canvas("Where to start, and for how many steps?", caption)
+    caption = "A held-out graph is solved if the clique that we read off is a largest one."
+    slide = demo.canvas("How many graphs does each start solve?", caption)
     places = range(len(TEST_STEPS))
+    styles = ["o:", "s:", "^--", "D-", "v-"]
     for ax, name in zip(slide.subplots(1, len(names), sharey=True), names):
-        for (start, label), colour, style in zip(
-            STARTS.items(), PALETTE, ["o:", "s--", "^-", "D-"]
-        ):
+        for (start, label), colour, style in zip(LABELS.items(), PALETTE, styles):
             scores = study.curve([f"{name}/{start}/{steps}" for steps in TEST_STEPS])
             ax.errorbar(places, *scores, fmt=style, color=colour, lw=4, ms=11, label=label)
         ax.set(title=name, xlabel="Replicator steps", ylim=(0, 102))
         ax.set_xticks(places, map(str, TEST_STEPS))
-    slide.axes[0].set_ylabel("Solved optimally (%), ± 1 SD")
+    slide.axes[0].set_ylabel("Graphs solved (%), ± 1 SD")
     slide.axes[0].legend(loc="lower right")
     return slide
 
 
 def script(study: Study) -> None:
     training, sets = gather(study)
+    names = list(sets)
     wall(study, sets)
     motzkin_straus(study)
-    dynamics(study, list(sets.values())[-1])
-    contest(study, training, sets)
-    ablation(study, list(sets))
-    answer(study, list(sets))
+    climb_by_hand(study)
+    starts_by_hand(study)
+    networks_by_hand(study, training, names[0])
+    contest = Contest(study, training, sets)
+    contest.enter_formula("even", lambda a: np.ones(len(a)))
+    contest.enter_formula("degree", lambda a: a.sum(axis=1))
+    contest.enter_formula("product", product)
+    contest.enter_network("mlp", Design(averages=False))
+    contest.enter_network("gcn", Design(averages=True))
+    networks(study, names)
+    sharpening(study, contest, training)
+    contest.enter_network("mlp-degree", Design(averages=False, clustering=False))
+    contest.enter_network("gcn-degree", Design(averages=True, clustering=False))
+    without_clustering(study, names)
+    for steps in FEWER_STEPS:
+        contest.enter_network(f"gcn-{steps}", Design(averages=True, steps=steps))
+    training_steps(study, names)
+    answer(study, names)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

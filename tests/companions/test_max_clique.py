@@ -10,6 +10,8 @@ from companions import max_clique as clique
 from companions.common import datasets
 
 PATH = nx.to_numpy_array(nx.Graph([(0, 2), (2, 1)]), nodelist=range(3))
+GCN = clique.Design(averages=True)
+MLP = clique.Design(averages=False)
 
 
 def objective(a, x):
@@ -83,7 +85,7 @@ def test_find_clique_is_usually_optimal_on_imdb(real_data):
 
 def test_the_batched_steps_equal_one_graph_at_a_time():
     graphs = [clique.planted(12, 4, 0)[0], clique.ego_network(0)]
-    model = clique.Starter()
+    model = clique.Starter(GCN)
     batch = clique.clique_batch(graphs)
     together = clique.objective_after(model, 3, batch)
     for a, start, found in zip(graphs, clique.learned_starts(model, batch), together):
@@ -97,37 +99,99 @@ def test_training_raises_the_objective_on_graphs_held_out():
     known, unseen = (
         clique.clique_batch([clique.ego_network(s + i) for i in range(30)]) for s in (0, 30)
     )
+    design = GCN._replace(steps=1)
     before, after = (
-        clique.objective_after(clique.train_starter(known, 1, epochs, 0), 1, unseen).mean()
+        clique.objective_after(clique.train_starter(known, design, epochs, 0), 1, unseen).mean()
         for epochs in (1, 60)
     )
     assert after > before + 0.1
 
 
-def test_the_race_and_its_figure_follow_each_start(study):
+@pytest.mark.parametrize(("averages", "clustering"), list(product([True, False], repeat=2)))
+def test_each_design_against_dense_numpy(averages, clustering):
+    a = clique.planted(12, 4, 0)[0]
+    model = clique.Starter(clique.Design(averages, clustering))
+    d = a.sum(axis=1)
+    shares = np.array(list(nx.clustering(nx.from_numpy_array(a)).values()))
+    h = np.c_[d / d.max(), shares * clustering, np.log(1 + d)]
+    mix = (a + np.eye(12)) / np.sqrt(np.outer(d + 1, d + 1)) if averages else np.eye(12)
+    w1, b1, w2, b2, w3, _ = (p.detach().numpy() for p in model.parameters())
+    h = np.maximum(mix @ np.maximum(mix @ h @ w1.T + b1, 0) @ w2.T + b2, 0)
+    mass = np.exp(h @ w3[0])
+    (start,) = clique.learned_starts(model, clique.clique_batch([a]))
+    assert start == pytest.approx(mass / mass.sum(), rel=1e-4)
+
+
+def test_the_two_networks_begin_with_the_same_weights():
+    batch = clique.clique_batch([PATH])
+    gcn, mlp = (clique.train_starter(batch, design, 0, seed=3) for design in (GCN, MLP))
+    assert all(ours.equal(theirs) for ours, theirs in zip(gcn.parameters(), mlp.parameters()))
+
+
+def test_the_peak_depends_on_the_start_and_a_tie_reaches_none():
+    starts = np.array([[0.4, 0.3, 0.3], [0.3, 0.4, 0.3], [0.3, 0.3, 0.4]])
+    ends = np.array([replicator(PATH, x, 1000) for x in starts])
+    assert ends == pytest.approx(np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0.2, 0.2, 0.6]]))
+
+
+def test_the_power_has_the_best_score_on_the_graphs_given():
+    graphs = [clique.ego_network(seed) for seed in range(10)]
+    scores = dict.fromkeys(clique.POWERS, 0)
+    for a, power in product(graphs, scores):
+        x = (a.sum(axis=1) * list(nx.clustering(nx.from_numpy_array(a)).values())) ** power
+        scores[power] += objective(a, replicator(a, x / x.sum(), 5))
+    assert clique.best_power(graphs) == max(scores, key=scores.get)
+
+
+def test_the_contest_and_its_figure_follow_each_start(study):
     graphs = [clique.planted(30, 6, seed)[0] for seed in range(12)]
-    clique.race(study, "set", graphs, {5: [clique.Starter()] * 2})
-    for start, steps in product(["degree", "product"], [0, 1, 100]):
+    contest = clique.Contest(study, graphs, {"set": graphs})
+    for power, key in enumerate(clique.LABELS):
+        contest.enter_formula(key, lambda a, power=power: clique.product(a, power))
+    for (power, key), steps in product(enumerate(clique.LABELS), [0, 1, 5, 100]):
         expected = []
         for a in graphs:
             g = nx.from_numpy_array(a)
-            x = a.sum(axis=1) * (1 if start == "degree" else list(nx.clustering(g).values()))
+            x = (a.sum(axis=1) * list(nx.clustering(g).values())) ** power
             x = replicator(a, clique.nudged(x, 1), steps)
             largest = max(map(len, nx.find_cliques(g)))
             expected.append(len(clique.decode(a.__getitem__, x)) == largest)
-        assert study.scores[f"set/{start}/{steps}"][1].tolist() == expected
+        assert study.scores[f"set/{key}/{steps}"][1].tolist() == expected
     lines = clique.contest_figure(study, ["set", "set"]).axes[0].containers
-    for line, start in zip(lines, ["even", "degree", "product", 5], strict=True):
-        expected = [100 * study.mean(f"set/{start}/{steps}") for steps in (0, 1, 3, 10, 50, 100)]
+    for line, key in zip(lines, clique.LABELS, strict=True):
+        expected = [100 * study.mean(f"set/{key}/{steps}") for steps in (0, 1, 5, 100)]
         assert list(line[0].get_ydata()) == pytest.approx(expected)
 
 
-def test_the_showcase_is_called_solved_and_its_size_is_explained(study, figures, capsys):
-    clique.dynamics(study, [clique.planted(100, 12, 0)[0]])
-    said = " ".join(capsys.readouterr().out.split())
-    assert (
-        "one of those solved" in said and "13 nodes" in said and "larger than the planted" in said
-    )
+@pytest.fixture
+def imdb_contest(real_data, study):
+    folder = real_data("IMDB-BINARY") / "IMDB-BINARY" / "raw"
+    examples = datasets.read_collection(folder, "IMDB-BINARY")
+    graphs = clique.distinct([example.a.toarray().astype(float) for example in examples])
+    study.args.quick = False
+    study.seeds = 1
+    return clique.Contest(study, graphs[:268], {"imdb": graphs[268:]})
+
+
+def test_averaging_hurts_only_where_the_mlp_is_given_clustering(imdb_contest, study):
+    for key, design in {"mlp": MLP, "gcn": GCN}.items():
+        imdb_contest.enter_network(key, design)
+        imdb_contest.enter_network(f"{key}-degree", design._replace(clustering=False))
+    assert clique.gain(study, "imdb", "gcn", "mlp").worse
+    assert clique.gain(study, "imdb", "gcn-degree", "mlp-degree").better
+    assert not clique.gain(study, "imdb", "gcn", "gcn-degree").clear
+
+
+def test_a_sharper_product_keeps_its_order_and_does_not_fall_after_a_step(imdb_contest, study):
+    imdb_contest.enter_formula("product", clique.product)
+    imdb_contest.enter_formula("sharpened", lambda a: clique.product(a, 4))
+    assert not clique.gain(study, "imdb", "sharpened", "product", steps=0).clear
+    assert clique.gain(study, "imdb", "sharpened", "product", steps=1).better
+
+
+def test_squaring_the_clustering_leaves_a_network_nothing_to_gain(imdb_contest, study):
+    imdb_contest.enter_formula("squared", lambda a: clique.product(a) ** 2 / a.sum(axis=1))
+    assert study.mean("imdb/squared/0") > 0.995
 
 
 def test_copies_of_a_graph_are_dropped():

@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501  (a case is a row)
 
+from itertools import product
+
 import numpy as np
 import pytest
 from helpers import check
@@ -29,47 +31,70 @@ def test_one_replicator_step_and_the_climb(drawn, capsys):
     assert "0.3 * 0.85 / 0.61 = 0.42" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    ("accuracies", "learned_the_product"),
-    [({"A/5/1": 0.9, "A/product/1": 0.9}, True), ({"A/5/1": 0.9, "A/product/1": 0.7}, False), ({}, False)],
-)  # fmt: skip
-def test_the_gnn_meets_the_product_of_its_inputs(accuracies, learned_the_product, study, concluded):
-    graphs = [max_clique.ego_network(0)]
-    found = concluded(lambda: max_clique.contest(study, graphs, {"A": graphs, "B": graphs}), accuracies)  # fmt: skip
-    assert ("a plain product does untrained" in found[-1]) == learned_the_product
-    assert {"A/product/0", "A/5/0"} <= set(study.results)
+def test_the_toy_graph_bears_out_its_ideas(drawn):
+    degree, multiplied = (sketch.values for sketch in drawn(max_clique.starts_by_hand))
+    assert degree.tolist() == [3, 3, 3, 4, 5, 1, 1, 1, 1]
+    assert multiplied == pytest.approx([3, 3, 3, 2, 0, 0, 0, 0, 0])
+    *_, before, after = (sketch.values for sketch in drawn(max_clique.networks_by_hand, [], "A"))
+    assert after[0] == pytest.approx(3 / 4 + 0.5 / np.sqrt(20))
+    assert np.ptp(after[:4]) < np.ptp(before[:4])
+
+
+@pytest.fixture
+def finding(study, concluded):
+    """The Insights of a part, with made-up results on the sets A and B."""
+    starts = [*max_clique.LABELS, "sharpened", "mlp-degree", "gcn-degree", "gcn-0", "gcn-1", "gcn-3"]  # fmt: skip
+
+    def give(part, accuracies):
+        def section():
+            for name, start, steps in product("AB", starts, max_clique.TEST_STEPS):
+                study.record(f"{name}/{start}/{steps}", start, None)
+            part(study, ["A", "B"])
+
+        return concluded(section, accuracies)
+
+    return give
 
 
 @pytest.mark.parametrize(
     ("accuracies", "present", "absent"),
     [
-        ({"A/product/0": 0.9}, ["product start with no step wins"], ["trails"]),
-        ({"A/5/10": 0.9, "A/5/100": 0.5}, ["GNN start after 10 steps wins", "trails the even start."], []),
-        ({"A/even/100": 0.601}, ["even start after 100 steps is highest, but not", "if not clearly"], ["wins"]),
+        ({"A/mlp/5": 0.9}, ["learning helps,", "averaging hurts", "beats the product on A."], []),
+        ({"A/gcn/5": 0.9}, ["learning makes no clear", "and averaging helps"], ["hurts"]),
+        ({"B/product/5": 0.9}, ["learning hurts", "trails the product on B"], ["helps"]),
+        ({"A/mlp/5": 0.9, "B/product/5": 0.9}, ["learning helps on some sets and hurts"], []),
+        ({"A/mlp/5": 0.9, "A/sharpened/5": 0.9}, ["not clearly differ from a sharpened"], []),
+        ({"A/gcn-degree/5": 0.9}, ["Without clustering, averaging helps"], []),
+        ({"A/mlp/100": 1, "A/gcn/0": 1, "B/product/1": 1}, ["no clear"], ["helps", "hurts", "beats"]),
     ],
 )  # fmt: skip
-def test_each_set_names_its_winner(accuracies, present, absent, study, concluded):
-    graphs = [max_clique.ego_network(0)]
-    found = concluded(lambda: max_clique.contest(study, graphs, {"A": graphs, "B": graphs}), accuracies)  # fmt: skip
-    check(found[0], present, absent)
+def test_the_answer_follows_the_results_at_the_trained_steps(accuracies, present, absent, finding):
+    check(finding(max_clique.answer, accuracies)[-1], present, absent)
 
 
-@pytest.mark.parametrize(("after_a_step", "like_degree", "said"), [(0.7, 0.9, True), (0.9, 0.9, False), (0.7, 0.1, False)])  # fmt: skip
-def test_why_one_step_lowers_the_product(after_a_step, like_degree, said, study, concluded):
-    def section():
-        for key in ("5/1", "degree/0", "degree/1", "product/0", "product/1"):
-            study.record(f"A/{key}", key, None)
-        study.facts["A"] = {"5": 0, "like degree": [0.5, like_degree]}
-        max_clique.what_it_learned(study, "A")
-
-    (insight,) = concluded(section, {"A/product/0": 0.9, "A/product/1": after_a_step})
-    assert ("favours hubs" in insight) == said
+@pytest.mark.parametrize("part", ["networks", "without_clustering", "training_steps", "answer"])
+def test_starts_meet_only_on_one_set_at_one_number_of_steps(part, finding, study):
+    finding(getattr(max_clique, part), {})
+    assert study.leads
+    for ours, theirs in study.leads:
+        assert ours.split("/")[::2] == theirs.split("/")[::2]
 
 
-@pytest.mark.parametrize("change", [{"A/5/10": 0.9}, {"A/5/10": 1}])
-def test_the_answer_follows_the_results(change, answered):
-    def answer(accuracies):
-        return answered(lambda s: max_clique.answer(s, ["A"]), accuracies)
+def test_learning_and_averaging_each_name_their_sets(finding):
+    learning, averaging = finding(max_clique.networks, {"A/mlp/5": 0.9, "B/gcn/5": 0.9})
+    check(learning, ["MLP beats the product on A."], ["trails"])
+    check(averaging, ["GCN beats the MLP on B", "trails the MLP on A"], [])
 
-    as_measured = {"A/product/0": 0.9}
-    assert answer(as_measured) != answer(as_measured | change)
+
+@pytest.mark.parametrize(
+    ("accuracies", "said"),
+    [
+        ({"A/gcn/0": 0.9}, True),
+        ({"A/gcn/0": 0.601}, False),
+        ({"A/gcn/0": 0.9, "A/gcn-1/0": 0.95}, False),
+        ({"A/gcn/0": 0.9, "A/gcn-0/5": 0.95}, False),
+    ],
+)
+def test_training_steps_save_test_steps_only_if_the_table_shows_it(accuracies, said, finding):
+    (insight,) = finding(max_clique.training_steps, accuracies)
+    assert ("the fewer it needs" in insight) == said
