@@ -1,14 +1,13 @@
 """What if the edges are wrong?
 
 The Bayesian GCN of Zhang, Pal, Coates and Üstebay (2019) takes the observed graph for one draw
-from a block model. It fits that model, draws graphs from it, draws weights by dropout, and
-averages the predictions. Run `python -m companions.bayesian_gcn`.
+from a block model. It fits that model, starting from a GCN's predictions, and averages its own
+predictions over graphs drawn from it. Run `python -m companions.bayesian_gcn`.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,26 +15,34 @@ import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 from matplotlib.figure import Figure
+from scipy.optimize import brentq
+from scipy.special import softmax
 from torch import Tensor
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
+from companions.common.claims import WORTH_CLAIMING, cited
 from companions.common.learning import fit
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Comparison, Graph, Grid, Sketch
+from cora_demo_stepwise import Graph, Grid, Sketch
 
 PAPER = (
-    "Zhang, Pal, Coates and Üstebay (2019): a graph convolutional network (GCN) that doubts its "
-    "edges needs fewer labels, bears wrong edges and attacks better, and knows when it is unsure."
+    "Zhang, Pal, Coates and Üstebay (2019): a Bayesian graph convolutional network (GCN) needs "
+    "fewer labels, is more robust to wrong edges, and knows when it is unsure."
 )
 READING = [
-    "Zhang, Pal, Coates and Üstebay, Bayesian graph convolutional neural networks for "
-    "semi-supervised classification (2019)",
-    "Airoldi, Blei, Fienberg and Xing, Mixed membership stochastic blockmodels (2008)",
+    "Zhang et al., Bayesian graph convolutional neural networks for semi-supervised classification",
+    "Airoldi, Blei, Fienberg and Xing, Mixed membership stochastic blockmodels",
 ]
 TARGETS = 300  # test nodes that an attack aims at
-MODELS = {"none": "no edges", "gcn": "GCN", "dropout": "dropout only", "bayesian": "Bayesian GCN"}
+NAMES = {
+    "none": "MLP",  # the same network with no edges
+    "gcn": "GCN",
+    "dropout": "GCN, dropout averaged",
+    "rescaled": "rescaled GCN",
+    "unfitted": "Bayesian GCN, no fit",
+    "bayesian": "Bayesian GCN",
+}
 DELTA = 1e-4  # the chance of a link between different communities
 RHO = 1e-3  # the rate of the Gamma prior on phi and theta
 
@@ -62,7 +69,8 @@ class BlockModel:
 
     def __init__(self, a: Matrix, memberships: Array):
         """Start from these memberships, and from the edge density inside each community."""
-        self.linked, self.edges = a.toarray() > 0, np.array(a.nonzero())  # both directions
+        self.linked = a.astype(bool).toarray()
+        self.edges = np.array(a.nonzero())  # both directions
         self.phi = memberships.astype(np.float32) + 1e-6
         self.pi = self.phi / self.phi.sum(axis=1, keepdims=True)
         community, k = memberships.argmax(axis=1), memberships.shape[1]
@@ -148,16 +156,8 @@ def random_pairs(nodes: Array, chance: float, rng: np.random.Generator) -> Array
 # ==== The models ==================================================================================
 
 
-class Prediction(NamedTuple):
-    last: Array  # class probabilities [nodes, classes] at the last epoch
-    averaged: Array  # the same, averaged over dropout masks
-    a: Matrix  # the last graph that it learned from
-
-
-def predict(graph: Graph, plan: Schedule, seed: int, bayesian: bool) -> Prediction:
-    """With `bayesian`, the later epochs see graphs drawn from the block model. Without it they
-    see the observed graph, and everything else is the same.
-    """
+def predict(graph: Graph, plan: Schedule, seed: int, kind: str) -> tuple[Array, Matrix]:
+    """One kind of model's class probabilities, and the last graph that it learned from."""
     rng = np.random.default_rng([seed, 1])
     epochs = plan.observed + plan.drawn
     settings = demo.Settings(epochs=epochs, width=16, dropout=0.5, weight_decay=0)
@@ -170,7 +170,7 @@ def predict(graph: Graph, plan: Schedule, seed: int, bayesian: bool) -> Predicti
     first.register_hook(lambda gradient: gradient + 5e-4 * first.detach())  # decay, here only
 
     @torch.no_grad()
-    def softmax(mix: Tensor, dropout: bool) -> Array:
+    def probabilities(mix: Tensor, dropout: bool) -> Array:
         logits = model.train(dropout)(x, mix)
         model.train()
         return logits.softmax(dim=1).numpy()
@@ -178,66 +178,61 @@ def predict(graph: Graph, plan: Schedule, seed: int, bayesian: bool) -> Predicti
     def loss() -> Tensor:
         return F.cross_entropy(model(x, mix)[rows], labels)
 
-    a = graph.a
+    a = Matrix(graph.a.shape) if kind == "none" else graph.a
     mix = observed = demo.tensor(demo.a_hat(a), dense_up_to=0)
     samples = []
     for epoch in fit(model, loss, settings):
         if epoch > epochs - plan.averaged:
-            samples.append(softmax(mix, dropout=True))
-        if bayesian and plan.observed <= epoch < epochs:
+            samples.append(probabilities(mix, dropout=True))
+        if kind in ("unfitted", "bayesian") and plan.observed <= epoch < epochs:
             if (epoch - plan.observed) % plan.refit == 0:
-                blocks = BlockModel(graph.a, softmax(observed, dropout=False))
-                blocks.fit(plan.steps, plan.non_edges, rng)
+                blocks = BlockModel(graph.a, probabilities(observed, dropout=False))
+                blocks.fit(plan.steps if kind == "bayesian" else 0, plan.non_edges, rng)
             a = blocks.draw(rng)
             mix = demo.tensor(demo.a_hat(a), dense_up_to=0)  # for the next epoch
-    return Prediction(softmax(observed, dropout=False), np.mean(samples, axis=0), a)
+    if kind in ("none", "gcn"):
+        return probabilities(observed, dropout=False), a
+    return np.mean(samples, axis=0), a
 
 
 def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
     """Keep this many of each class's training labels. The test nodes stay the same."""
     nodes = np.random.default_rng([seed, 2]).permutation(graph.split.train)
-    kept = [nodes[graph.y[nodes] == c][:per_class] for c in range(len(graph.classes))]
-    return replace(graph, split=graph.split._replace(train=np.sort(np.concatenate(kept))))
+    kept = demo.first_per_class(nodes, graph.y, [per_class] * len(graph.classes))
+    return replace(graph, split=graph.split._replace(train=np.sort(kept)))
 
 
-def attacked(graph: Graph, targets: Array, seed: int) -> Matrix:
+def attacked(a: Matrix, y: Array, targets: Array, seed: int) -> Matrix:
     """Half of each target's edges, rounded up, move to random nodes of other classes."""
     rng = np.random.default_rng([seed, 3])
-    a = graph.a.tolil()
+    changed = a.tolil()
     for v in targets:
-        neighbours = graph.a[[v]].indices
+        neighbours = a[[v]].indices
         half = (len(neighbours) + 1) // 2
         for u in rng.permutation(neighbours)[:half]:
-            stranger = rng.choice(np.flatnonzero((graph.y != graph.y[v]) & (graph.y >= 0)))
-            a[u, v] = a[v, u] = 0
-            a[stranger, v] = a[v, stranger] = 1
-    return sp.csr_array(a)
+            other = rng.choice(np.flatnonzero((y != y[v]) & (y >= 0)))
+            changed[u, v] = changed[v, u] = 0
+            changed[other, v] = changed[v, other] = 1
+    return sp.csr_array(changed)
+
+
+def rescaled(probabilities: Array, confidence: float) -> Array:
+    """Temperature scaling: multiply the logits by the factor that gives this mean confidence."""
+    logits = np.log(np.maximum(probabilities.astype(float), 1e-12))
+    factor = brentq(lambda f: softmax(f * logits, axis=1).max(axis=1).mean() - confidence, 0, 1e6)
+    return softmax(factor * logits, axis=1)
 
 
 def log_loss(probabilities: Array, y: Array) -> Array:
-    """-log of the probability given to the right class: [seeds, nodes]."""
-    return -np.log(np.maximum(probabilities[:, np.arange(len(y)), y].astype(float), 1e-12))
-
-
-def by_confidence(probabilities: Array, y: Array) -> tuple[Array, Array, list[Array]]:
-    """Each node's confidence, whether it is right, and ten equal groups from least to most sure."""
-    confidence = probabilities.max(axis=-1)
-    right = probabilities.argmax(axis=-1) == y
-    return confidence, right, np.array_split(confidence.argsort(kind="stable"), 10)
-
-
-def reliability(probabilities: Array, y: Array) -> tuple[Array, Array]:
-    """The mean confidence and the accuracy of each of those groups."""
-    confidence, right, groups = by_confidence(probabilities, y)
-    sure, accurate = np.transpose([(confidence[g].mean(), right[g].mean()) for g in groups])
-    return sure, accurate
+    """For each node, -log of the probability given to the right class."""
+    return -np.log(np.maximum(probabilities[np.arange(len(y)), y].astype(float), 1e-12))
 
 
 def miscalibration(probabilities: Array, y: Array) -> Array:
-    """Each node's part in the calibration error, which is their mean: so it has an interval."""
-    confidence, right, groups = by_confidence(probabilities, y)
-    gaps = right - confidence.astype(float)
-    for group in groups:
+    """Each node's part in the calibration error, over ten equal groups by confidence."""
+    confidence = probabilities.max(axis=1).astype(float)
+    gaps = (probabilities.argmax(axis=1) == y) - confidence
+    for group in np.array_split(confidence.argsort(kind="stable"), 10):
         gaps[group] *= np.sign(gaps[group].mean())
     return gaps
 
@@ -245,230 +240,244 @@ def miscalibration(probabilities: Array, y: Array) -> Array:
 # ==== The lecture =================================================================================
 
 
-def keys_of(per_class: int, damage: int | str) -> dict[str, str]:
-    """Each model's key in the report. `damage` is the percent rewired, or an attack's name."""
-    keys = {model: f"{model}_{per_class}_{damage}" for model in MODELS}
-    if isinstance(damage, int):
-        keys["none"] = f"none_{per_class}_0"  # rewiring is nothing to it
-    return keys
+def train(study: Study, kind: str, condition: str, tasks: list[Graph], plan: Schedule) -> Array:
+    """Show a model that gets one task for each seed. Returns [seeds, test nodes, classes]."""
+    test = tasks[0].split.test
+    seeds = demo.progress("training", study.each_seed())
+    runs = np.array([predict(task, plan, seed, kind)[0][test] for seed, task in zip(seeds, tasks)])
+    correct = runs.argmax(axis=2) == tasks[0].y[test]
+    study.record(f"{kind}_{condition}", NAMES[kind], 1.0 * correct)
+    study.show(f"{kind}_{condition}")
+    return runs
 
 
-def contest(
-    study: Study,
-    graph: Graph,
-    plan: Schedule,
-    per_class: int,
-    damage: int | str = 0,
-    damaged: Callable[[int], Matrix] | None = None,
-) -> dict[str, Array]:
-    """Show the four models on the graph that `damaged(seed)` gives. Returns their probabilities."""
-    keys = keys_of(per_class, damage)
-    runs: dict[str, list[Array]] = {m: [] for m in MODELS if keys[m] not in study.results}
-    test = graph.split.test
-    for seed in demo.progress("training", study.each_seed()):
-        task = with_labels(graph, per_class, seed)
-        if "none" in runs:
-            alone = predict(replace(task, a=Matrix(graph.a.shape)), plan, seed, bayesian=False)
-            runs["none"].append(alone.last[test])
-        task = replace(task, a=damaged(seed)) if damaged else task
-        plain = predict(task, plan, seed, bayesian=False)
-        runs["gcn"].append(plain.last[test])
-        runs["dropout"].append(plain.averaged[test])
-        runs["bayesian"].append(predict(task, plan, seed, bayesian=True).averaged[test])
-    probabilities = {model: np.array(p) for model, p in runs.items()}
-    for model, p in probabilities.items():
-        losses = log_loss(p, graph.y[test]).mean(axis=1).tolist()
-        correct = 1.0 * (p.argmax(axis=2) == graph.y[test])
-        study.record(keys[model], MODELS[model], correct, log_loss=losses)
-    conclude(study, keys)
-    return probabilities
+def stronger_rival(study: Study, condition: str) -> str:
+    """A model of the edges must beat both using them as they are, and ignoring them."""
+    return max("gcn", "none", key=lambda kind: study.mean(f"{kind}_{condition}"))
 
 
-def conclude(study: Study, keys: dict[str, str]) -> None:
-    """Doubt pays only if it beats both trusting the edges and throwing them away."""
-    *rivals, bayesian = keys.values()
-    none, gcn, dropout = (study.claim(bayesian, rival) for rival in rivals)
-    for rival in rivals:
-        study.show(rival)
-    study.show(bayesian, *rivals)
-    if study.lead(keys["none"], keys["gcn"]).better:
-        study.say.insight(f"Doubting the edges {none.versus('dropping them')}")
-        study.say.reason("These edges do harm, and the communities start from them.")
-    else:
-        study.say.insight(f"Doubting the edges {gcn.effect}")
-        if gcn.better and none.better and dropout.better:
-            study.say.reason("The drawn graphs add something that averaging over dropout does not.")
-    if gcn.better and not none.better:
-        study.say.reason("It beats the GCN, but not the same network with no edges at all.")
+def contest(study: Study, condition: str, tasks: list[Graph], plan: Schedule) -> dict[str, Array]:
+    """Show the Bayesian GCN against the MLP and the GCN. Returns their probabilities."""
+    runs = {
+        kind: train(study, kind, condition, tasks, plan) for kind in ("none", "gcn", "bayesian")
+    }
+    gains = {k: study.claim(f"bayesian_{condition}", f"{k}_{condition}") for k in ("none", "gcn")}
+    for kind, gain in gains.items():
+        study.say.lead(f"Bayesian GCN minus {NAMES[kind]}", gain)
+    rival = stronger_rival(study, condition)
+    study.say.insight(f"The Bayesian GCN {gains[rival].versus(f'the {NAMES[rival]}')}")
+    if rival == "none" and gains[rival].worse:
+        study.say.reason("Its communities start from a GCN that these edges have already misled.")
+    return runs
 
 
-def over_the_stronger(study: Study, per_class: int, damage: int | str) -> Comparison:
-    """The Bayesian GCN's lead over the stronger of its two simple rivals."""
-    keys = keys_of(per_class, damage)
-    rival = max(keys["gcn"], keys["none"], key=study.mean)
-    return study.claim(keys["bayesian"], rival)
+def sketch(title: str, a: Matrix, values: Array, around: int | None = None) -> Sketch:
+    """A graph on the toy's nodes, with the edges around one of them drawn thick."""
+    angles = np.pi / 3 * np.array([0, 2, 4, 1, 3, 5])
+    ring = np.c_[np.cos(angles), np.sin(angles)]
+    places = 1.15 * np.r_[ring - [1.6, 0], ring * [-1, 1] + [1.6, 0]]
+    edges = np.transpose(sp.triu(a).nonzero()).tolist()
+    thick = {(u, v): "" for u, v in edges if around in (u, v)}
+    return Sketch(title, edges, places, values, range(12), thick)
 
 
 def by_hand(study: Study) -> None:
     say = study.say
     rng = np.random.default_rng(0)
-    a = demo.TOY_A
-    word = demo.WORD
-    belief = demo.a_hat(a) @ word  # a GCN with one layer, and a weight of 1
-    blocks = BlockModel(a, np.c_[belief, 1 - belief].clip(min=0.01))
+    belief = demo.smooth(demo.WORD, demo.TOY_A, 1)  # a GCN with one layer, and a weight of 1
+    blocks = BlockModel(demo.TOY_A, np.c_[belief, 1 - belief].clip(min=0.01))
     blocks.fit(200, 1, rng)
-    ring = np.array([(np.cos(t), np.sin(t)) for t in np.pi / 3 * np.array([0, 2, 4, 1, 3, 5])])
-    places = 1.15 * np.r_[ring - [1.6, 0], ring * [-1, 1] + [1.6, 0]]
     sides = np.where(blocks.phi.argmax(axis=1) == 0, 1, -1)
-    say.section("hand", "A dozen nodes, by hand")
-    say.slide("From the observed graph to its blocks")
-    say.narration(
-        "A block model puts nodes in communities, and links each pair at random: with one chance "
-        "inside a community, and a tiny one across."
-    )
-    say.draw(
-        Sketch("The fitted communities", demo.TOY.edges, places, sides, range(12)),
-        Grid("The observed A", a.toarray()),
-        Grid("Fitted chances", np.where(np.eye(2), blocks.beta, DELTA), scale=1),
-    )
+    say.section("hand", "The block model, on a toy graph")
+    say.slide("A block model describes how a graph came about")
+    say.narration(f"""A GCN trusts every edge. To allow for wrong ones, suppose that the nodes form
+        communities, and that each pair was linked at random: between communities, with a
+        probability of only {DELTA}.""")
+    chances = Grid("Link probabilities", np.where(np.eye(2), blocks.beta, DELTA), scale=1)
+    say.draw(sketch("Two communities", demo.TOY_A, sides), chances)
+    say.idea("The probability of an edge depends only on its ends' communities")
+
+    say.slide("Where do the communities come from?")
+    say.narration("""We train a GCN, and take each predicted class as a community. Then we fit the
+        model: we adjust the communities to raise their posterior probability, given A.""")
+    start = sketch("The start: a GCN's probability of the left topic", demo.TOY_A, belief - 0.5)
+    say.draw(start._replace(labels=[f"{p:.2f}" for p in belief]))
     say.formula("posterior p(blocks | A) ∝ likelihood p(A | blocks) × prior p(blocks)")
-    say.idea("The prior is what we believe before we see A, and the posterior after")
-    say.reason("Our prior is nearly flat. The fit climbs the posterior of the blocks.")
+    say.idea("The communities start as the GCN's own predictions")
 
+    say.slide("Draw new graphs from the fitted model")
+    say.narration("""Blue nodes have a word that marks the left topic, and node 1 lacks it. In each
+        drawn graph, node 1 averages that word with other neighbours.""")
     draws = [blocks.draw(rng) for _ in range(3)]
-    heard = [float((demo.a_hat(drawn) @ word)[1]) for drawn in draws]
-    sketches = []
-    for drawn, value in zip(draws, heard):
-        edges = np.transpose(sp.triu(drawn).nonzero()).tolist()
-        own = {(u, v): "" for u, v in edges if 1 in (u, v)}
-        sketches.append(Sketch(f"Node 1 hears {value:.2f}", edges, places, word, range(12), own))
-    say.slide("Three draws from that model")
-    say.narration(
-        "Blue nodes have a word that marks the left side. Node 1 lacks it, and hears "
-        f"{belief[1]:.2f} of it in the observed graph. Now draw new graphs."
-    )
-    say.draw(*sketches)
-    terms = " + ".join(f"{value:.2f}" for value in heard)
-    say.formula(f"({terms}) / 3 = {np.mean(np.round(heard, 2)):.2f}")
-    say.idea("The Bayesian GCN predicts with the mean over its draws")
-    say.reason("So no single observed edge decides.")
-
-
-def edges_and_homophily(graph: Graph) -> str:
-    within = (
-        f"; {graph.homophily.share:.0%} stay within a topic (homophily)" if graph.homophily else ""
-    )
-    return f"{graph.a.nnz // 2:,} edges{within}"
+    values = [round(float(demo.smooth(demo.WORD, a, 1)[1]), 2) for a in draws]
+    say.draw(*(sketch(f"Node 1 gets {v:.2f}", a, demo.WORD, 1) for a, v in zip(draws, values)))
+    terms = " + ".join(f"{value:.2f}" for value in values)
+    say.formula(f"({terms}) / 3 = {np.mean(values):.2f}")
+    say.idea("The Bayesian GCN averages its predictions over drawn graphs")
 
 
 def drawn_graphs(study: Study, graph: Graph, plan: Schedule) -> None:
     say = study.say
-    say.section("draws", "The observed graph is one draw")
-    say.slide("The observed graph is one draw")
-    say.narration(f"Fit the blocks to the edges of {graph.name}, and draw a new graph.")
-    say.fact("observed", edges_and_homophily(graph))
-    say.ask("How many of its edges will be real ones?")
-    drawn = predict(graph, plan, study.seed, bayesian=True).a
+    say.section("draws", "What does a drawn graph look like?")
+    say.slide("How much of the observed graph does a draw keep?")
+    say.narration(f"We fit the block model to {graph.name}, and draw one new graph from it.")
+    say.ask("What share of the drawn edges will be real citations?")
+    _, drawn = predict(graph, plan, study.seed, "bayesian")
+    for name, g in {"observed": graph, "drawn": replace(graph, a=drawn)}.items():
+        within = f", and {g.homophily.share:.0%} of them stay within a topic" if g.homophily else ""
+        say.fact(name, f"It has {g.a.nnz // 2:,} edges{within}.")
     study.facts["real_share"] = real = (drawn * graph.a).nnz / max(drawn.nnz, 1)
-    say.fact("drawn", edges_and_homophily(replace(graph, a=drawn)))
-    say.insight(f"{real:.1%} of the drawn edges are real")
-    say.reason("A block model remembers who belongs together, and not who cites whom.")
-    say.reason("In a drawn graph, a paper hears random members of its predicted community.")
+    say.insight(f"In this draw, {real:.1%} of the edges are real citations")
+    say.reason("A block model records each paper's community, and not which papers it cites.")
     say.figure("drawn_graph.png", drawn_figure(graph, drawn))
 
 
 def few_labels(study: Study, graph: Graph, plan: Schedule, counts: list[int]) -> dict[str, Array]:
+    """Returns the probabilities with the first of these counts."""
     say = study.say
-    say.section("labels", "The first claim: it needs fewer labels")
-    say.slide("One network, four ways")
-    say.narration(f"All get {plan.observed + plan.drawn} epochs. Each seed draws its own labels.")
-    say.fact("no edges", "never sees the graph")
-    say.fact("GCN", "trusts the observed graph")
-    say.fact("dropout only", f"also averages its last {plan.averaged} answers, with dropout on")
-    say.fact("Bayesian GCN", f"also spends its last {plan.drawn} epochs on drawn graphs")
+    say.section("labels", "Does a Bayesian GCN need fewer labels?")
+    say.slide("We train one network in three ways")
+    say.narration(f"All three have the same size, and get {plan.observed + plan.drawn} epochs.")
+    say.fact("MLP", "It uses each paper's words, and no edges.")
+    say.fact("GCN", "It also uses the observed graph.")
+    say.fact("Bayesian GCN", f"It starts as the GCN, and ends with {plan.drawn} drawn graphs.")
+    say.text(f"""The Bayesian GCN restarts its communities every {plan.refit} epochs, from its
+        latest predictions. It averages its last {plan.averaged} predictions, with dropout on.""")
+    runs = []
     for n in counts:
+        tasks = [with_labels(graph, n, seed) for seed in study.each_seed()]
         say.slide(f"With {n} labels per class")
-        say.text(f"Each seed draws {n} training labels from each class.")
-        say.ask("Can made-up graphs beat the real one?")
-        probabilities = contest(study, graph, plan, n)
-    return probabilities
+        if len(tasks[0].split.train) < len(graph.split.train):
+            say.text(f"Each seed keeps a random {n} of each class's training labels.")
+        else:
+            say.text("These are all of the training labels, so every seed uses the same ones.")
+        say.ask("Can drawn graphs beat the real one?")
+        runs.append(contest(study, f"{n}_0", tasks, plan))
+    return runs[0]
 
 
-def noisy_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -> None:
+def controls(study: Study, graph: Graph, plan: Schedule, per_class: int) -> None:
     say = study.say
-    say.section("noise", "The second claim: it bears wrong edges better")
+    condition = f"{per_class}_0"
+    tasks = [with_labels(graph, per_class, seed) for seed in study.each_seed()]
+    gcn = f"gcn_{condition}"
+    bayesian = f"bayesian_{condition}"
+    say.slide(f"With {per_class} labels per class, is averaging over dropout enough?")
+    say.text("We average the GCN's last predictions in the same way, but we draw no graphs.")
+    study.show(gcn)
+    train(study, "dropout", condition, tasks, plan)
+    averaging = study.claim(f"dropout_{condition}", gcn)
+    say.lead("Dropout averaged minus GCN", averaging)
+    say.insight(f"Averaging over dropout {averaging.effect}")
+
+    say.slide(f"With {per_class} labels per class, does the fit matter?")
+    say.text("We skip the fit, so the communities are just the GCN's own predictions.")
+    study.show(gcn)
+    train(study, "unfitted", condition, tasks, plan)
+    study.show(bayesian)
+    start = study.claim(f"unfitted_{condition}", gcn)
+    fitting = study.claim(bayesian, f"unfitted_{condition}")
+    say.lead("No fit minus GCN", start)
+    say.lead("Fit minus no fit", fitting)
+    gain = study.claim(bayesian, gcn)
+    if gain.better and not fitting.clear and start.delta > fitting.delta:
+        say.insight(f"On average, most of the {gain.points} remain without the fit")
+        say.reason("These runs do not show that the fit adds anything.")
+    else:
+        say.insight(f"Fitting the block model {fitting.effect}")
+
+
+def wrong_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -> None:
+    say = study.say
+    tasks = {seed: with_labels(graph, 20, seed) for seed in study.each_seed()}
+    topics = np.repeat([1, 0], 6)
+    sides = 2 * topics - 1
+    rewired = demo.rewired(demo.TOY_A, 0.5, 0)
+    say.section("noise", "Is it more robust to wrong edges?")
+    say.slide("Rewiring makes some of the edges random")
+    say.narration("We pick pairs of edges and swap their ends. We use 20 labels per class.")
+    say.draw(sketch("Observed", demo.TOY_A, sides), sketch("Half rewired", rewired, sides))
+    say.idea("Every node keeps its degree, but more edges join different topics")
     for share in shares:
         say.slide(f"With {share}% of the edges rewired")
-        say.narration("Back to 20 labels per class. Rewiring keeps every degree.")
-        say.ask("Does doubting the edges pay now?")
-        contest(study, graph, plan, 20, share, partial(demo.rewired, graph.a, share / 100))
+        say.ask("Which of the three models will do best?")
+        noisy = [replace(t, a=demo.rewired(t.a, share / 100, seed)) for seed, t in tasks.items()]
+        contest(study, f"20_{share}", noisy, plan)
 
-
-def attack(study: Study, graph: Graph, plan: Schedule) -> None:
-    say = study.say
+    say.slide("An attack aims at chosen nodes")
+    say.narration("The attacker moves half of a target's edges to nodes of other topics.")
+    after = attacked(demo.TOY_A, topics, np.array([1]), 0)
+    say.draw(sketch("Observed", demo.TOY_A, sides, 1), sketch("Attacked", after, sides, 1))
+    say.idea("Node 1 now averages with the wrong topic too")
     targets = np.sort(np.random.default_rng(0).permutation(graph.split.test)[:TARGETS])
-    aimed = replace(graph, split=graph.split._replace(test=targets))
-    say.section("attack", "The third claim: it bears an attack better")
-    say.slide(f"An attack on {len(targets)} test papers")
-    say.narration("Half of each one's edges move to papers of other topics. Only they are scored.")
-    say.ask("Does doubting the edges protect them?")
-    contest(study, aimed, plan, 20, "attack", partial(attacked, graph, targets))
+    say.slide(f"With {len(targets)} test papers attacked")
+    say.ask("We score only the attacked papers. Will drawn graphs protect them?")
+    aimed = []
+    for seed, task in tasks.items():
+        a = attacked(graph.a, graph.y, targets, seed)
+        aimed.append(replace(task, a=a, split=task.split._replace(test=targets)))
+    contest(study, "20_attack", aimed, plan)
 
 
-def calibration(study: Study, probabilities: dict[str, Array], y: Array) -> str:
+def calibration(study: Study, runs: dict[str, Array], y: Array) -> str:
     """Returns the verdict on the claim."""
     say = study.say
-    say.section("doubt", "The fourth claim: it knows when it is unsure")
-    say.slide("Judged on their probabilities, with the real edges")
-    say.narration(
-        "Log loss is -log of the probability of the truth. Calibration error is the mean gap "
-        "between confidence and accuracy. Lower is better."
-    )
-    say.ask("Which model's probabilities would you bet on?")
-    losses = {model: log_loss(p, y) for model, p in probabilities.items()}
-    errors = {m: np.array([miscalibration(p, y) for p in ps]) for m, ps in probabilities.items()}
-    rows = [["", "log loss x 100", "calibration error"]]
-    for model in ("gcn", "dropout", "bayesian"):
-        study.results[f"{model}_20_0"]["calibration_error"] = errors[model].mean(axis=1).tolist()
-        cells = [demo.percent(costs[model].mean(axis=1)) for costs in (losses, errors)]
-        rows.append([MODELS[model], *cells])
-    say.table(rows)
-    saved = {}
-    for measure, costs in {"log_loss": losses, "calibration_error": errors}.items():
-        for other in ("dropout", "gcn"):
-            lead = demo.compare(-costs["bayesian"], -costs[other])
-            pair = f"bayesian_{measure}", f"{other}_{measure}"
-            saved[measure] = study.keep(*pair, lead, WORTH_CLAIMING)
-        say.lead(f"{measure.replace('_', ' ')} saved against the GCN", saved[measure])
-    verdicts = {f"on {measure.replace('_', ' ')}": verdict(lead) for measure, lead in saved.items()}
-    bold = {model: np.sum(losses[model] > -np.log(0.05), axis=1).mean() for model in losses}
-    finding = f"The claim {grouped(verdicts)}"
-    if {"holds", "fails"} == set(verdicts.values()):
-        finding = f"So its uncertainty is mixed. {finding}"
-    bolder = probabilities["bayesian"].max(axis=2).mean() > probabilities["gcn"].max(axis=2).mean()
-    study.conclude(
-        finding,
-        "It is bolder: nearer to its accuracy on average, and more often badly wrong",
-        bolder and saved["calibration_error"].better and bold["bayesian"] > bold["gcn"],
-    )
-    ours, theirs = bold["bayesian"], bold["gcn"]
-    say.reason(f"It gives the truth under 5% on {ours:.0f} papers; the GCN, on {theirs:.0f}.")
-    return grouped(verdicts)
+    say.section("doubt", "Does it know when it is unsure?")
+    say.slide("Two ways to judge a model's probabilities")
+    say.narration("""A model is 60% confident of five yes-or-no predictions, and four are right.
+        On real data, we group the test papers by confidence, and judge each group like this.""")
+    row = np.c_[1.2 * np.arange(5), np.zeros(5)]
+    truth = np.array([0.6, 0.6, 0.6, 0.6, 0.4])
+    say.draw(Sketch("The probability given to the true class", [], row, truth - 0.5, truth))
+    say.formula("calibration error = |accuracy - confidence| = |0.8 - 0.6| = 0.2")
+    say.formula(f"log loss = -(4 log 0.6 + log 0.4) / 5 = {-np.log(truth).mean():.2f}")
+    say.idea("Better probabilities have a lower calibration error and a lower log loss")
+
+    confidences = runs["bayesian"].max(axis=2).mean(axis=1)
+    sharpened = np.array([rescaled(p, c) for p, c in zip(runs["gcn"], confidences)])
+    models = {"gcn": runs["gcn"], "rescaled": sharpened, "bayesian": runs["bayesian"]}
+    sureness = [demo.percent(ps.max(axis=2).mean(axis=1)) for ps in models.values()]
+    header = [["", *(NAMES[kind] for kind in models)], ["mean confidence (%)", *sureness]]
+    verdicts = []
+    for key, cost in {"calibration_error": miscalibration, "log_loss": log_loss}.items():
+        measure = key.replace("_", " ")
+        say.slide(f"Is its {measure} lower than the GCN's?")
+        say.text("""We use the real edges and 20 labels per class. As a control, we rescale the
+            GCN's logits until it is as confident as the Bayesian GCN.""")
+        costs = {kind: np.array([cost(p, y) for p in ps]) for kind, ps in models.items()}
+        study.facts[key] = {kind: c.mean(axis=1).tolist() for kind, c in costs.items()}
+        cells = [demo.percent(c.mean(axis=1)) for c in costs.values()]
+        say.table([*header, [f"{measure} x 100", *cells]])
+        saved = {}
+        for rival in ("gcn", "rescaled"):
+            saving = demo.compare(-costs["bayesian"], -costs[rival])
+            saved[rival] = study.keep(f"bayesian_{key}", f"{rival}_{key}", saving, WORTH_CLAIMING)
+            say.lead(f"Saved against the {NAMES[rival]}", saved[rival])
+        say.insight(f"On {measure}, the Bayesian GCN {saved['gcn'].versus('the GCN')}")
+        if saved["gcn"].better and not saved["rescaled"].better:
+            say.reason("No clear gain remains once the GCN is rescaled to the same confidence.")
+        verdicts.append(f"{saved['gcn'].choose('better', 'worse', 'undecided')} on {measure}")
+    return f"Against the GCN, it is {' and '.join(verdicts)}."
 
 
-def answer(study: Study, counts: list[int], shares: list[int], doubt: str) -> None:
-    conditions: dict[str, tuple[int, int | str]] = {f"{n} labels per class": (n, 0) for n in counts}
-    conditions |= {f"{share}% rewired": (20, share) for share in shares}
-    conditions["Under attack"] = (20, "attack")
-    leads = {name: over_the_stronger(study, *condition) for name, condition in conditions.items()}
-    few = over_the_stronger(study, counts[0], 0)
-    wrong = study.lead(f"bayesian_20_{shares[-1]}", "none_20_0")
-    finding = f"With few labels, doubting the edges {few.effect}"
-    if few.better and wrong.worse:
-        finding = "Doubt them if labels are few, and drop them if most are wrong"
-    reasons = ["The Bayesian GCN's lead over the better of a GCN and no edges:"]
-    reasons += [f"{name}: {cited(lead)}." for name, lead in leads.items()]
-    study.answer(finding, [*reasons, f"The claim of better uncertainty {doubt}."], READING)
+def answer(study: Study, per_class: int, share: int, doubt: str) -> None:
+    few = f"{per_class}_0"
+    lines = ["These are the Bayesian GCN's gains, in points of accuracy:"]
+    for name, kind, condition in [
+        (f"{per_class} labels per class", "bayesian", few),
+        ("The same with no fit", "unfitted", few),
+        (f"{share}% rewired", "bayesian", f"20_{share}"),
+        ("An attack", "bayesian", "20_attack"),
+    ]:
+        rival = stronger_rival(study, condition)
+        gain = study.claim(f"{kind}_{condition}", f"{rival}_{condition}")
+        lines.append(f"{name}, against the {NAMES[rival]}: {cited(gain)}.")
+    rival = stronger_rival(study, few)
+    gain = study.claim(f"bayesian_{few}", f"{rival}_{few}")
+    finding = f"With few labels, the Bayesian GCN {gain.versus(f'the {NAMES[rival]}')}"
+    if gain.better and study.claim(f"bayesian_20_{share}", f"none_20_{share}").worse:
+        finding = "The Bayesian GCN helps with few labels, but if most edges are wrong, use an MLP"
+    study.answer(finding, [*lines, doubt], READING)
 
 
 def drawn_figure(graph: Graph, drawn: Matrix) -> Figure:
@@ -481,43 +490,21 @@ def drawn_figure(graph: Graph, drawn: Matrix) -> Figure:
     return slide
 
 
-def figure(
-    study: Study, graph: Graph, counts: list[int], shares: list[int], final: dict[str, Array]
-) -> Figure:
-    slide = demo.canvas("Three of the claims, against their simple rivals", f"On {graph.name}.")
-    labels, noise, diagram = slide.subplots(1, 3)
-    diagram.plot([0, 100], [0, 100], "k:")
-    for (model, name), colour, marker in zip(MODELS.items(), PALETTE, ("^:", "o-", "s--", "D-")):
-        style = {"fmt": marker, "color": colour, "linewidth": 3, "markersize": 10, "capsize": 5}
-        labels.errorbar(counts, *study.curve([f"{model}_{n}_0" for n in counts]), **style)
-        keys = [f"{model}_20_{0 if model == 'none' else share}" for share in (0, *shares)]
-        noise.errorbar([0, *shares], *study.curve(keys), **style)
-        curves = 100 * np.array([reliability(p, graph.y[graph.split.test]) for p in final[model]])
-        diagram.errorbar(*curves.mean(axis=0), label=name, **style)
-    accuracy = "Test accuracy (%), ± 1 SD"
-    labels.set(title="Few labels", xlabel="Labels per class", xticks=counts, ylabel=accuracy)
-    noise.set(title="Wrong edges", xlabel="Edges rewired (%)", xticks=[0, *shares])
-    diagram.set(title="Reliability", xlabel="Confidence (%)")
-    slide.legend(loc="outside right center")
-    return slide
-
-
 def script(study: Study) -> None:
     say = study.say
     graph = datasets.citations(study, "Cora")
     plan = study.size(Schedule(40, 10, 6, 5, 10), Schedule(), Schedule(non_edges=0.01))
-    counts = study.size([5, 20], [5, 10, 20], [5, 10, 20])
+    counts = study.size([20, 5], [20, 10, 5], [20, 10, 5])
     shares = study.size([75], [50, 75], [25, 50, 75])
     if not study.args.full:
-        say.note(f"A step of the fit samples {plan.non_edges:.1%} of the non-edges; --full, 1%.")
+        say.note(f"Our fit samples {plan.non_edges:.1%} of the non-edges. With --full it takes 1%.")
     by_hand(study)
     drawn_graphs(study, graph, plan)
-    final = few_labels(study, graph, plan, counts)
-    noisy_edges(study, graph, plan, shares)
-    attack(study, graph, plan)
-    doubt = calibration(study, final, graph.y[graph.split.test])
-    say.figure("bayesian_gcn.png", figure(study, graph, counts, shares, final))
-    answer(study, counts, shares, doubt)
+    runs = few_labels(study, graph, plan, counts)
+    controls(study, graph, plan, counts[-1])
+    wrong_edges(study, graph, plan, shares)
+    doubt = calibration(study, runs, graph.y[graph.split.test])
+    answer(study, counts[-1], shares[-1], doubt)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

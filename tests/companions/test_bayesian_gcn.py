@@ -1,4 +1,6 @@
-"""The block model against autograd and planted communities; scores against scikit-learn."""
+"""The block model against autograd and planted communities; scores against scikit-learn; and
+each cause that the lecture names, against the same experiment with that cause removed.
+"""
 
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from sklearn.metrics import log_loss
 
 import cora_demo_stepwise as demo
 from companions import bayesian_gcn as bayes
+from companions.common import datasets
 
 
 @pytest.mark.parametrize("y", [0, 1])
@@ -58,9 +61,8 @@ def test_drawn_graphs_have_the_fitted_densities():
 def test_scores_equal_scikit_learns():
     rng = np.random.default_rng(0)
     p, y = rng.dirichlet(np.ones(4), 500), rng.integers(4, size=500)
-    assert bayes.log_loss(p[None], y).mean() == pytest.approx(log_loss(y, p))
+    assert bayes.log_loss(p, y).mean() == pytest.approx(log_loss(y, p))
     expected = calibration_curve(p.argmax(1) == y, p.max(1), n_bins=10, strategy="quantile")
-    np.testing.assert_allclose(bayes.reliability(p, y), expected[::-1])
     assert bayes.miscalibration(p, y).mean() == pytest.approx(np.abs(np.subtract(*expected)).mean())
 
 
@@ -68,23 +70,43 @@ def test_predictions_use_drawn_graphs_and_no_test_label():
     graph, plan = bayes.with_labels(checked(toy()), 5, 0), bayes.Schedule(10, 6, 4, 3, 5)
     assert np.bincount(graph.y[graph.split.train]).tolist() == [5, 5, 5]
     blind = replace(graph, y=np.where(np.isin(np.arange(120), graph.split.train), graph.y, 0))
-    _, averaged, drawn = bayes.predict(graph, plan, 0, bayesian=True)
+    averaged, drawn = bayes.predict(graph, plan, 0, "bayesian")
     assert (drawn != graph.a).nnz
-    np.testing.assert_array_equal(averaged, bayes.predict(blind, plan, 0, bayesian=True)[1])
+    np.testing.assert_array_equal(averaged, bayes.predict(blind, plan, 0, "bayesian")[0])
     np.testing.assert_allclose(averaged.sum(axis=1), 1, rtol=1e-5)
-    assert not np.allclose(averaged, bayes.predict(graph, plan, 0, bayesian=False)[1])
+    for rival in ("none", "gcn", "dropout", "unfitted"):
+        assert not np.allclose(averaged, bayes.predict(graph, plan, 0, rival)[0])
 
 
-@pytest.mark.parametrize("bayesian", [False, True])
-def test_it_learns(bayesian):
+def test_each_control_lacks_what_its_name_says():
+    graph, plan = checked(toy()), bayes.Schedule(10, 6, 4, 3, 5)
+    rewired = replace(graph, a=demo.rewired(graph.a, 1, 0))
+    for control, same in [
+        ((graph, plan, 0, "none"), (rewired, plan, 0, "none")),
+        ((graph, plan, 0, "unfitted"), (graph, plan._replace(steps=0), 0, "bayesian")),
+    ]:
+        np.testing.assert_array_equal(bayes.predict(*control)[0], bayes.predict(*same)[0])
+    assert (bayes.predict(graph, plan, 0, "dropout")[1] != graph.a).nnz == 0
+
+
+def test_rescaling_is_a_power_of_the_probabilities_with_the_confidence_asked_for():
+    p = np.random.default_rng(0).dirichlet(np.ones(4), 200)
+    q = bayes.rescaled(p, 0.8)
+    powers = np.log(q[:, 1:] / q[:, :1]) / np.log(p[:, 1:] / p[:, :1])
+    assert q.max(axis=1).mean() == pytest.approx(0.8)
+    np.testing.assert_allclose(powers, powers.mean())
+
+
+@pytest.mark.parametrize("kind", ["gcn", "dropout", "unfitted", "bayesian"])
+def test_it_learns(kind):
     graph = checked(toy())
-    found = bayes.predict(graph, bayes.Schedule(60, 20, 10, 10, 20), 0, bayesian)
-    assert np.mean((found.averaged.argmax(axis=1) == graph.y)[graph.split.test]) > 0.9
+    found, _ = bayes.predict(graph, bayes.Schedule(60, 20, 10, 10, 20), 0, kind)
+    assert np.mean((found.argmax(axis=1) == graph.y)[graph.split.test]) > 0.9
 
 
 def test_an_attack_moves_half_of_each_targets_edges_to_other_classes():
     graph = checked(toy(0.2, 0))
-    a = bayes.attacked(graph, [0, 50], seed=0)
+    a = bayes.attacked(graph.a, graph.y, [0, 50], seed=0)
     assert (a != a.T).nnz == 0
     for v in (0, 50):
         before, after = (set(m[[v]].indices) for m in (graph.a, a))
@@ -96,21 +118,85 @@ def test_an_attack_moves_half_of_each_targets_edges_to_other_classes():
 
 
 def test_another_first_seed_gives_other_runs(study):
-    def losses(seed):
-        study.seed, study.results, study.leads = seed, {}, {}
-        bayes.contest(study, checked(toy()), bayes.Schedule(2, 2, 1, 1, 1), 5)
-        return study.results["gcn_5_0"]["log_loss"]
+    def runs(seed):
+        study.seed = seed
+        return bayes.train(study, "gcn", "", [checked(toy())] * 2, bayes.Schedule(2, 2, 1, 1, 1))
 
-    first, second = losses(0), losses(1)
-    assert first[1] == second[0] != first[0]
+    first, second = runs(0), runs(1)
+    assert np.array_equal(first[1], second[0]) and not np.array_equal(first[0], second[0])
 
 
 def test_the_share_of_real_edges_equals_a_count(study, monkeypatch, figures):
     graph = checked(toy())
     drawn = demo.rewired(graph.a, 0.5, 0)
-    monkeypatch.setattr(bayes, "predict", lambda *_, **k: bayes.Prediction(None, None, drawn))
+    monkeypatch.setattr(bayes, "predict", lambda *_: (None, drawn))
     bayes.drawn_graphs(study, graph, None)
     real, new = (set(zip(*a.nonzero())) for a in (graph.a, drawn))
     assert study.facts["real_share"] == len(real & new) / len(new)
     left, right = (ax.lines[0].get_xydata() for ax in figures["drawn_graph.png"].axes)
     assert len(left) == 3 * len(real) / 2 and not np.array_equal(left, right, equal_nan=True)
+
+
+# ==== Removing each cause =========================================================================
+
+SHORT = bayes.Schedule(100, 40, 20, 20, 20)
+
+
+@pytest.fixture
+def cora(study, real_data):
+    """Scored on its validation nodes."""
+    study.args.data_dir = real_data("Cora")
+    graph = datasets.citations(study, "Cora")
+    with demo.one_thread(True):
+        yield replace(graph, split=graph.split._replace(test=graph.split.val))
+
+
+def accuracy(graph, probabilities):
+    return np.mean((probabilities.argmax(axis=1) == graph.y)[graph.split.test])
+
+
+def start_from(memberships, monkeypatch):
+    model = bayes.BlockModel
+    monkeypatch.setattr(bayes, "BlockModel", lambda a, _: model(a, memberships))
+
+
+def test_a_draw_keeps_a_real_edge_no_more_often_than_any_pair_in_its_community():
+    graph, rng = checked(toy(0.15, 0)), np.random.default_rng(0)
+    model = bayes.BlockModel(graph.a, np.eye(3)[graph.y])
+    model.fit(100, 0.1, rng)
+    mean = sum(model.draw(rng) for _ in range(100)).toarray() / 100
+    together = (graph.y[:, None] == graph.y) & ~np.eye(120, dtype=bool)
+    real = graph.a.toarray() > 0
+    assert mean[real].mean() == pytest.approx(mean[together & ~real].mean(), abs=0.01)
+
+
+def test_communities_that_start_at_random_lose_what_the_predictions_give(cora, monkeypatch):
+    task = bayes.with_labels(cora, 5, 0)
+    usual, _ = bayes.predict(task, SHORT, 0, "bayesian")
+    start_from(np.random.default_rng(0).dirichlet(np.ones(7), len(cora.y)), monkeypatch)
+    blind, _ = bayes.predict(task, SHORT, 0, "bayesian")
+    assert accuracy(task, blind) < accuracy(task, usual) - 0.15
+
+
+@pytest.mark.parametrize("damage", ["rewired", "attacked"])
+def test_communities_that_start_from_the_mlp_are_not_misled(damage, cora, monkeypatch):
+    task = replace(cora, a=demo.rewired(cora.a, 0.75, 0))
+    if damage == "attacked":
+        task = replace(cora, a=bayes.attacked(cora.a, cora.y, cora.split.test, 0))
+    mlp, _ = bayes.predict(task, SHORT, 0, "none")
+    misled, _ = bayes.predict(task, SHORT, 0, "bayesian")
+    start_from(mlp, monkeypatch)
+    restarted, _ = bayes.predict(task, SHORT, 0, "bayesian")
+    assert accuracy(task, misled) + 0.05 < accuracy(task, restarted)
+    assert accuracy(task, restarted) > accuracy(task, mlp) - 0.03
+
+
+def test_rescaling_gives_the_gcn_the_calibration_but_not_the_worse_log_loss(cora):
+    nodes = cora.split.test
+    y = cora.y[nodes]
+    plan = bayes.Schedule(steps=20)
+    gcn, bayesian = (bayes.predict(cora, plan, 0, kind)[0][nodes] for kind in ("gcn", "bayesian"))
+    control = bayes.rescaled(gcn, bayesian.max(axis=1).mean())
+    before, ours, after = (bayes.miscalibration(p, y).mean() for p in (gcn, bayesian, control))
+    assert before - after > (before - ours) / 2 > 0
+    assert bayes.log_loss(control, y).mean() < bayes.log_loss(gcn, y).mean()

@@ -5,65 +5,102 @@
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import check, checked, prose, toy
+from helpers import check, checked, insights, prose, toy
 
 from companions import bayesian_gcn
-from companions.common.claims import verdict
 
 pytestmark = pytest.mark.usefixtures("figures")
 GRAPH = checked(toy())
+PLAN = bayesian_gcn.Schedule(2, 2, 1, 1, 1)
 
 
 def test_the_blocks_three_draws_and_their_mean(drawn, capsys):
-    communities, observed, chances, *draws = drawn(bayesian_gcn.by_hand)
-    assert communities.values.tolist() == [1] * 6 + [-1] * 6 and observed.values.sum() == 38
+    communities, chances, start, *draws = drawn(bayesian_gcn.by_hand)
+    assert communities.values.tolist() == [1] * 6 + [-1] * 6 and len(communities.edges) == 19
+    assert np.sign(start.values).tolist() == communities.values.tolist()
     assert chances.values == pytest.approx(np.eye(2) * 9 / 15, abs=0.03)
-    heard = []
+    values = []
     for draw in draws:
         g = nx.empty_graph(12)
         g.add_edges_from(draw.edges)
         weights = {v: ((g.degree[v] + 1) * (g.degree[1] + 1)) ** -0.5 for v in g[1]}
-        heard.append(round(sum(w * draw.values[v] for v, w in weights.items()), 2))
-        assert draw.title.endswith(f"{heard[-1]:.2f}")
-    assert len(heard) == 3 and f"= {np.mean(heard):.2f}" in prose(capsys.readouterr().out)
+        values.append(round(sum(w * draw.values[v] for v, w in weights.items()), 2))
+        assert draw.title.endswith(f"{values[-1]:.2f}")
+    assert len(values) == 3 and f"= {np.mean(values):.2f}" in prose(capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
-    ("bayesian", "none", "present", "absent", "claim"),
+    ("bayesian", "none", "present", "absent"),
     [
-        (0.8, 0.4, ["drawn graphs add", "gains 20.0"], ["no edges at all"], "holds"),
-        (0.7, 0.9, ["do harm", "no edges at all"], ["drawn graphs add"], "fails"),
-        (0.6, 0.4, ["no clear difference"], ["drawn graphs add"], "not borne out"),
+        (0.8, 0.4, ["better than the GCN"], ["misled"]),
+        (0.7, 0.9, ["worse than the MLP", "misled"], []),
+        (0.5, 0.4, ["worse than the GCN"], ["misled"]),
+        (0.9, 0.8, ["better than the MLP"], ["misled"]),
     ],
 )
-def test_doubt_must_beat_no_edges_too(bayesian, none, present, absent, claim, study, concluded):
-    plan = bayesian_gcn.Schedule(2, 2, 1, 1, 1)
-    accuracies = {"bayesian_20_75": bayesian, "none_20_0": none}
-    (insight,) = concluded(lambda: bayesian_gcn.contest(study, GRAPH, plan, 20, 75), accuracies)
+def test_it_is_judged_against_its_stronger_rival(bayesian, none, present, absent, study, concluded):
+    accuracies = {"bayesian_c": bayesian, "none_c": none}
+    (insight,) = concluded(lambda: bayesian_gcn.contest(study, "c", [GRAPH] * 2, PLAN), accuracies)
     check(insight, present, absent)
-    assert claim in verdict(bayesian_gcn.over_the_stronger(study, 20, 75))
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "words"),
-    [(0.8, 0.8, "holds on log loss and on calibration"), (0.8, 1e-6, "fails on log loss")],
+    ("unfitted", "bayesian", "remains"),
+    [(0.699, 0.7, True), (0.66, 0.7, False), (0.6, 0.7, False), (0.6, 0.6, False)],
 )
-def test_log_loss_and_calibration_are_judged_apart(right, wrong, words, study, capsys):
-    def beliefs(p_of_truth):
+def test_the_gain_remains_without_the_fit_only_if_it_does(
+    unfitted, bayesian, remains, study, concluded
+):
+    def section():
+        for kind in ("gcn", "bayesian"):
+            study.record(f"{kind}_5_0", kind, None)
+        bayesian_gcn.controls(study, GRAPH, PLAN, 5)
+
+    _, insight = concluded(section, {"unfitted_5_0": unfitted, "bayesian_5_0": bayesian})
+    assert ("remain" in insight) == remains
+
+
+@pytest.mark.parametrize(("per_class", "random"), [(5, True), (100, False)])
+def test_labels_are_called_random_only_if_some_are_left_out(per_class, random, study, capsys):
+    bayesian_gcn.few_labels(study, GRAPH, PLAN, [per_class])
+    assert ("random" in capsys.readouterr().out.split("Test accuracy")[0]) == random
+
+
+@pytest.mark.parametrize(
+    ("wrong", "mistakes", "words", "rescaling"),
+    [
+        (0.1, 10, "better on log loss", True),
+        (1e-6, 10, "worse on log loss", True),
+        (0.1, 4, "better on calibration", False),
+    ],
+)
+def test_log_loss_and_calibration_are_judged_apart(
+    wrong, mistakes, words, rescaling, study, capsys
+):
+    def beliefs(right, sure_if_right, sure_if_wrong):
+        jitter = np.linspace(0, 1e-4, 1000)  # so that no two confidences tie
+        p_of_truth = np.where(right, sure_if_right - jitter, 1 - sure_if_wrong + jitter)
         return np.tile(np.c_[p_of_truth, 1 - p_of_truth], (2, 1, 1))
 
-    timid = beliefs(np.full(1000, 0.55))
-    bold = beliefs(np.where(np.arange(1000) % 10, right + 0.19, wrong))
-    study.results = {f"{model}_20_0": {} for model in ("gcn", "dropout", "bayesian")}
-    probabilities = {"gcn": timid, "dropout": timid, "bayesian": bold}
-    assert words in bayesian_gcn.calibration(study, probabilities, np.zeros(1000, int))
-    assert ("mixed" in prose(capsys.readouterr().out)) == (wrong < 0.5)
+    nodes = np.random.default_rng(0).permutation(1000)
+    timid = beliefs(nodes % mistakes, 0.55, 0.55)
+    bold = beliefs(nodes % 10, 0.9, 1 - wrong)
+    runs = {"gcn": timid, "bayesian": bold}
+    assert words in bayesian_gcn.calibration(study, runs, np.zeros(1000, int))
+    assert ("rescaled" in insights(capsys.readouterr().out)[0]) == rescaling
 
 
 @pytest.mark.parametrize("change", [{"none_5_0": 0.8}, {"bayesian_20_75": 0.6}])
 def test_the_answer_follows_the_results(change, answered):
     def answer(accuracies):
-        return answered(lambda s: bayesian_gcn.answer(s, [5], [75], ""), accuracies)
+        return answered(lambda s: bayesian_gcn.answer(s, 5, 75, ""), accuracies)
 
     as_measured = {"bayesian_5_0": 0.7, "bayesian_20_75": 0.4}
     assert answer(as_measured) != answer(as_measured | change)
+
+
+def test_each_line_of_the_answer_names_its_rival(study, answered):
+    accuracies = {"none_5_0": 0.4, "none_20_75": 0.7, "none_20_attack": 0.5}
+    answered(lambda s: bayesian_gcn.answer(s, 5, 75, ""), accuracies)
+    lines = [line for line in study.say.slides[-1].reasons if "[" in line]
+    assert [line.split(":")[0].split()[-1] for line in lines] == ["GCN", "GCN", "MLP", "GCN"]
