@@ -1,13 +1,13 @@
 """Does it matter how neighbours are combined?
 
-Four ways to weigh a neighbour, at several depths; GIN (Xu et al., 2019) against GCN; and a
+Four ways to weight a neighbour, at two depths; GIN (Xu et al., 2019) against the GCN; and a
 recurrent network, which is message passing on a path. Run `python -m companions.aggregation`.
 """
 
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -21,17 +21,13 @@ from torch_geometric.nn import MessagePassing
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import WORTH_CLAIMING, cited, verdict
+from companions.common.claims import cited, verdict
 from companions.common.gin import GINLayer
 from companions.common.learning import descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Graph, Lab, Result, Settings, Sketch
+from cora_demo_stepwise import PALETTE, Graph, Lab, Settings, Sketch
 
-PAPER = (
-    "Xu et al. (2019): a sum tells apart neighbourhoods that a mean cannot. Their graph "
-    "isomorphism network (GIN) meets the graph convolutional network (GCN)."
-)
-
+PAPER = "Xu et al. (2019): a sum tells apart neighbourhoods that a mean cannot."
 READING = [
     "Xu, Hu, Leskovec and Jegelka, How powerful are graph neural networks? (2019)",
     "Kipf and Welling, Semi-supervised classification with graph convolutional networks (2017)",
@@ -39,11 +35,12 @@ READING = [
 
 # ==== Ways to combine neighbours ==================================================================
 
-# With d = degree + 1, node u weighs v (a neighbour, or itself) by 1 / (d_u^p d_v^q).
+# With d = degree + 1, node u gives v (a neighbour, or itself) the weight 1 / (d_u^p d_v^q).
 POWERS = {"symmetric": (0.5, 0.5), "row": (1, 0), "column": (0, 1), "none": (0, 0)}
-NAMES = {"none": "plain sum", "gin": "GIN", "mlp": "no edges"}
-CHOICES = [("raw", 5e-4), ("raw", 5e-2), ("scaled", 5e-4)]  # the words, and the weight decay
-CLOSE = 0.03  # a choice further behind than this after one seed gets no second
+FORMULAS = {"symmetric": "{1}/{√{d_u d_v}}", "row": "{1}/{d_u}", "column": "{1}/{d_v}", "none": "1"}
+NAMES = {"none": "plain sum", "rescaled": "rescaled sum", "gin": "GIN", "mlp": "MLP (no edges)"}
+DECAYS = (0.0005, 0.002, 0.01, 0.05, 0.2, 1.0)  # the weight decays that every model tries
+RED = 4  # the counting task asks whether a neighbourhood holds at least so many red nodes
 
 
 def weighted(a: Matrix, normalization: str) -> Matrix:
@@ -53,13 +50,12 @@ def weighted(a: Matrix, normalization: str) -> Matrix:
     return (left @ with_loops(a) @ right).tocsr()
 
 
-def loudness(a: Matrix, normalization: str, layers: int) -> Array:
-    """What each node hears after so many layers, if every node starts by saying 1."""
-    mix = weighted(a, normalization)
-    heard = np.ones(a.shape[0])
+def summed(a: Matrix, layers: int) -> Array:
+    """Each node's value after so many plain sums, if every node starts at 1."""
+    values = np.ones(a.shape[0])
     for _ in range(layers):
-        heard = mix @ heard
-    return heard
+        values = with_loops(a) @ values
+    return values
 
 
 class GIN(nn.Module):
@@ -79,29 +75,20 @@ class GIN(nn.Module):
         return last_layer(h, a_plus_i)
 
 
-def fair_trial(study: Study, graph: Graph, method: str, settings: Settings) -> str:
-    """Validation picks a choice. All get one seed, close rivals two, and the winner the rest."""
+def tune(study: Study, graph: Graph, method: str, a: Matrix | None, settings: Settings) -> str:
+    """Train with every weight decay and every seed, and keep the decay that validates best."""
     key = f"{method}_{settings.layers}"
-    name = NAMES.get(method, method)
     build = partial(GIN if method == "gin" else demo.GCN, settings=settings)
-    a = None if method == "mlp" else weighted(graph.a, "none" if method == "gin" else method)
-    words = {"raw": graph.x, "scaled": datasets.row_normalized(graph.x)}
-
-    @cache
-    def attempt(choice: tuple[str, float], seed: int) -> Result:
-        lab = Lab(graph, replace(settings, seed=seed, seeds=1, weight_decay=choice[1]))
-        return lab.train(key, name, words[choice[0]], a, build=build)
-
-    first = {choice: attempt(choice, settings.seed).score("val") for choice in CHOICES}
-    close = [choice for choice in CHOICES if first[choice] >= max(first.values()) - CLOSE]
-    best = max(close, key=lambda one: first[one] + attempt(one, settings.seed + 1).score("val"))
-    runs = [attempt(best, settings.seed + n).runs[0] for n in range(settings.seeds)]
-    study.keep_trained(replace(attempt(best, settings.seed), runs=runs))
-    study.results[key]["choice"] = best
+    name = NAMES.get(method, f"{method} weights")
+    tried = {}
+    for decay in DECAYS:
+        lab = Lab(graph, replace(settings, weight_decay=decay))
+        tried[decay] = lab.train(key, name, graph.x, a, build=build)
+    best = max(tried, key=lambda decay: tried[decay].score("val"))
+    study.keep_trained(tried[best])
+    study.results[key]["weight_decay"] = best
+    study.results[key]["search"] = [model.accuracy("val").tolist() for model in tried.values()]
     return key
-
-
-RED = 4  # the label is whether a node hears at least so many red nodes
 
 
 def counting_graph(nodes: int = 1500) -> Graph:
@@ -124,10 +111,10 @@ STATE = 16
 
 
 class PathRNN(MessagePassing):
-    """master <- token 1 <- ... <- token T.
+    """readout <- token 1 <- ... <- token T.
 
-    In each round, a token node copies its successor's state, and the master applies one shared
-    cell to its own state and the message from token 1. After T rounds it has heard them all.
+    In each round, a token node copies its successor, and the readout node applies one shared
+    cell to its own state and the message from token 1. After T rounds it has read every token.
     """
 
     def __init__(self) -> None:
@@ -135,23 +122,19 @@ class PathRNN(MessagePassing):
         self.cell = nn.RNNCell(SYMBOLS, STATE)
         self.head = nn.Linear(STATE, 2)
 
-    def master(self, tokens: Tensor) -> Tensor:
-        """The master's last state [sequences, state], from tokens [T, sequences, symbols]."""
+    def forward(self, tokens: Tensor) -> Tensor:
         steps = torch.arange(len(tokens))
-        path = torch.stack([steps + 1, steps])  # node 0 is the master
-        nodes = torch.cat([torch.zeros_like(tokens[:1]), tokens])
-        master = tokens.new_zeros(tokens.shape[1], STATE)
+        path = torch.stack([steps + 1, steps])  # node 0 is the readout node
+        nodes = torch.cat([torch.zeros_like(tokens[:1]), tokens])  # [T + 1, sequences, symbols]
+        state = tokens.new_zeros(tokens.shape[1], STATE)
         for _ in steps:
             nodes = self.propagate(path, x=nodes)
-            master = self.cell(nodes[0], master)
-        return master
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.head(self.master(tokens))
+            state = self.cell(nodes[0], state)
+        return self.head(state)
 
 
 class Bag(nn.Sequential):
-    """The control: every token sends to the master at once, and the messages are summed."""
+    """The control: all tokens send to the readout node at once, and the messages are summed."""
 
     def __init__(self) -> None:
         super().__init__(nn.Linear(SYMBOLS, STATE), nn.Tanh(), nn.Linear(STATE, 2))
@@ -179,158 +162,153 @@ def sequences(n: int) -> tuple[Tensor, Array]:
     return torch.eye(SYMBOLS)[torch.tensor(symbols.T)], a_first.astype(np.int64)
 
 
-def gap_to_torch_rnn(model: PathRNN, tokens: Tensor) -> float:
-    """The largest difference between the master's state and torch.nn.RNN's, at equal weights."""
-    rnn = nn.RNN(SYMBOLS, STATE, device="meta")
-    weights = {f"{name}_l0": weight for name, weight in model.cell.state_dict().items()}
-    rnn.load_state_dict(weights, assign=True)
-    return (model.master(tokens) - rnn(tokens)[1][0]).abs().max().item()
-
-
 # ==== The lecture =================================================================================
 
 
-FORMULAS = {
-    "symmetric": "{1}/{√{d_u d_v}}",
-    "row": "{1}/{d_u}",
-    "column": "{1}/{d_v}",
-    "none": "1",
-}
-
-
-def star(leaves: int, title: str, centre: float, weight: str = "") -> Sketch:
-    """A hub that shows what it hears, among leaves that say 1."""
+def star(title: str, values: Sequence[float] | Array, weight: str = "") -> Sketch:
+    """A hub, which holds the first value, and its leaves."""
+    leaves = len(values) - 1
     angles = np.pi / 2 + 2 * np.pi * (np.arange(leaves) + 0.5) / leaves
     places = [(0, 0), *(1.6 * np.c_[np.cos(angles), np.sin(angles)])]
     edges = nx.star_graph(leaves).edges
     notes = dict.fromkeys(edges, weight) if weight else {}
-    return Sketch(title, edges, places, [centre] + [1] * leaves, notes=notes, scale=4)
+    return Sketch(title, edges, places, values, notes=notes, scale=max(4, *values))
+
+
+def star_matrix(leaves: int) -> Matrix:
+    return nx.to_scipy_sparse_array(nx.star_graph(leaves), dtype=float)
 
 
 def hub_by_hand(study: Study) -> None:
     say = study.say
-    a = nx.to_scipy_sparse_array(nx.star_graph(3), dtype=float)
     sketches = []
     for name in POWERS:
-        own, leaf, *_ = weights = weighted(a, name).toarray()[0]
-        title = f"{own:.3g} + 3 × {leaf:.3g}"
-        sketches.append(star(3, title, weights.sum(), f"{leaf:.2g}"))
-    say.slide("Four ways to weigh a neighbour")
-    say.narration("A hub and its three leaves all say 1. The hub sums itself and them, by weight.")
+        weights = weighted(star_matrix(3), name).toarray()[0]
+        title = f"{weights[0]:.3g} + 3 × {weights[1]:.3g}"
+        sketches.append(star(title, [weights.sum(), 1, 1, 1], f"{weights[1]:.2g}"))
+    say.slide("There are four common ways to weight a neighbour")
+    say.narration("Every node starts at 1. The hub takes a weighted sum of itself and its leaves.")
     say.draw(*sketches)
     say.formula(*(f"{NAMES.get(name, name)}: {formula}" for name, formula in FORMULAS.items()))
-    say.text("That is how node u weighs node v, with d = degree + 1. Row weights give a mean.")
-    *normalized, plain = (sketch.values[0] for sketch in sketches)
-    say.idea(f"Normalized, the hub hears {max(normalized):g} at most; by a plain sum, {plain:g}")
+    say.text("Node u gives node v this weight, where d = degree + 1. Row weights give the mean.")
+    say.idea("Three weightings normalize by degree, and the plain sum does not")
 
 
-def normalizations(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
+def normalizations(study: Study, graph: Graph, settings: Settings) -> None:
     say = study.say
-    say.section("weights", "Four ways to weigh a neighbour")
+    say.section("weights", "How should a node weight its neighbours?")
     hub_by_hand(study)
-    say.slide(f"On {graph.name}, with {depths[0]} layers of width {settings.width}")
-    say.narration("Validation picks each one's weight decay, and whether words are scaled.")
-    shallow = replace(settings, layers=depths[0])
-    study.show(fair_trial(study, graph, "mlp", shallow))
-    say.ask("Will any of the four stand out?")
-    symmetric, *others = [fair_trial(study, graph, method, shallow) for method in POWERS]
-    study.show(symmetric, f"mlp_{depths[0]}")
-    for key in others:
-        study.show(key, symmetric)
-    summed = study.lead(f"none_{depths[0]}", symmetric)
-    say.insight(f"Leaving the weights out {summed.effect}")
+    say.slide(f"Does it matter which normalization we use on {graph.name}?")
+    say.narration("""We train a two-layer graph convolutional network (GCN) with each of them.
+        The validation labels choose each model's weight decay.""")
+    study.show(tune(study, graph, "mlp", None, settings))
+    say.ask("Will one of the three stand out?")
+    keys = [tune(study, graph, method, weighted(graph.a, method), settings) for method in POWERS]
+    study.show("symmetric_2")
+    study.show("row_2", "symmetric_2")
+    study.show("column_2", "symmetric_2")
+    span = np.ptp([round(100 * study.mean(key), 1) for key in keys[:3]])
+    say.insight(f"The three normalizations score within {span:.1f} points of each other")
 
-    say.slide("With more layers")
-    loud = loudness(graph.a, "none", depths[-1])
-    calm = loudness(graph.a, "symmetric", depths[-1])
-    say.narration(
-        f"If all nodes say 1, then after {depths[-1]} plain sums a typical one hears "
-        f"{np.median(loud):,.0f}, and a hub {loud.max():,.0f}. With symmetric weights, none hears "
-        f"over {calm.max():.1f}."
-    )
-    say.ask("What does that do to the test accuracy?")
-    rows = [["layers", *(NAMES.get(method, method) for method in POWERS)]]
-    for depth in depths:
-        for method in POWERS:
-            if f"{method}_{depth}" not in study.results:
-                fair_trial(study, graph, method, replace(settings, layers=depth))
-            if method != "symmetric":
-                study.lead(f"{method}_{depth}", f"symmetric_{depth}")
-        rows.append([f"{depth}", *(study.cell(f"{method}_{depth}") for method in POWERS)])
-    say.table(rows)
-    summed = study.lead(f"none_{depths[-1]}", f"symmetric_{depths[-1]}")
-    finding = f"At {depths[-1]} layers, leaving the weights out {summed.effect}"
-    study.conclude(finding, "A plain sum grows with every layer, and most at hubs", summed.worse)
+    say.slide("What if we do not normalize at all?")
+    say.narration("The network is the same, but now every neighbour has the weight 1.")
+    study.show("symmetric_2")
+    say.ask("Will the plain sum do better or worse?")
+    study.show("none_2", "symmetric_2")
+    say.insight(f"Leaving out the normalization {study.lead('none_2', 'symmetric_2').effect}")
+    say.figure("aggregation.png", search_figure(study, graph, [*keys, "mlp_2"]))
 
 
-def counting(study: Study, settings: Settings) -> None:
+def growth_by_hand(study: Study, graph: Graph, layers: int) -> None:
+    say = study.say
+    sums = summed(graph.a, layers)
+    averages = demo.smooth(np.ones(len(sums)), graph.a, layers)
+    say.slide("What happens to a plain sum in a deeper network?")
+    say.narration("Every node starts at 1 again, and each layer sums the values of the one before.")
+    say.draw(*(star(f"After layer {n}", summed(star_matrix(3), n)) for n in (1, 2, 3)))
+    say.text(f"""After {layers} layers on {graph.name}, the median value is {np.median(sums):,.0f}
+        and the largest is {sums.max():,.0f}. With symmetric weights, the largest is
+        {averages.max():.1f}.""")
+    say.idea("A plain sum grows with every layer, and it is largest at the hubs")
+
+
+def depth(study: Study, graph: Graph, settings: Settings) -> None:
+    say = study.say
+    layers = settings.layers
+    say.section("depth", "What changes with more layers?")
+    growth_by_hand(study, graph, layers)
+    loops = with_loops(graph.a)
+    typical = loops.sum(axis=1).mean()
+    say.slide(f"Does that growth hurt a network with {layers} layers?")
+    say.narration(f"""To find out, we also divide every sum by one constant, {typical:.1f}, the
+        average of degree + 1. This rescaled sum grows more slowly, but still most at the hubs.""")
+    symmetric = tune(study, graph, "symmetric", demo.a_hat(graph.a), settings)
+    study.show(symmetric)
+    say.ask("Will either sum keep up with the symmetric weights?")
+    plain = tune(study, graph, "none", loops, settings)
+    rescaled = tune(study, graph, "rescaled", loops / typical, settings)
+    study.show(plain, symmetric)
+    study.show(rescaled, plain, symmetric)
+    loss = study.lead(plain, symmetric)
+    say.insight(f"With {layers} layers, leaving out the normalization {loss.effect}")
+    if loss.worse and study.lead(rescaled, plain).better:
+        rest = ", but not all of it" if study.lead(rescaled, symmetric).worse else ""
+        say.reason(f"Rescaling helps, so the overall scale explains some of that loss{rest}.")
+
+
+def stars_by_hand(study: Study) -> None:
+    say = study.say
+    sketches = []
+    for name, method in {"mean": "row", "sum": "none"}.items():
+        for leaves in (2, 4):
+            hub = weighted(star_matrix(leaves), method).sum(axis=1)[0]
+            sketches.append(star(f"The {name} of {leaves + 1} ones", [hub] + [1] * leaves))
+    say.slide("Why would anyone want a sum?")
+    say.narration("Every node starts at 1. One hub has two neighbours, and the other has four.")
+    say.draw(*sketches)
+    say.text("The graph isomorphism network (GIN) of Xu et al. sums, and then applies an MLP:")
+    say.formula("h_u ← MLP((1 + ε) h_u + Σ_v h_v)")
+    say.text("The sum runs over the neighbours v of node u, and ε is a learned number.")
+    say.idea("A sum tells two neighbours from four, and a mean does not")
+
+
+def counting(study: Study, graph: Graph, settings: Settings) -> None:
     say = study.say
     say.section("counting", "Can a sum do what a mean cannot?")
-    study.facts["star_centres"] = heard = star_centres()
-    say.slide("Every node says 1. What does the centre hear?")
-    say.draw(*(star(n, f"by {way}", c) for way in heard for n, c in zip((2, 4), heard[way])))
-    say.narration("So GIN sums over a node's neighbours u, and gives that to a small MLP:")
-    say.formula("h_v ← MLP((1 + ε) h_v + Σ_u h_u)")
-    say.idea("A sum tells two neighbours from four, and a mean does not")
-    say.reason("One learned number lets a node tell its own voice from the others.")
-
-    graph = counting_graph()
+    stars_by_hand(study)
     lab = Lab(graph, replace(settings, layers=1, dropout=0, weight_decay=0, learning_rate=0.05))
-    say.slide("A task that needs counting")
-    say.narration(
-        f"On a generated graph, half of the nodes are red. Are {RED} or more red, among a node and "
-        "its neighbours? One GIN layer gets each kind of weights."
-    )
-    names = {"row": "GIN, by mean", "symmetric": "GIN, symmetric", "none": "GIN, by sum"}
-    for way, name in names.items():
-        build = partial(GIN, settings=lab.settings)
-        study.keep_trained(
-            lab.train(f"count_{way}", name, graph.x, weighted(graph.a, way), build=build)
-        )
-    study.keep_trained(lab.train("count_linear", "linear, by sum", graph.x, with_loops(graph.a)))
-    lead = study.claim("count_none", "count_row")
+    say.slide("Can one layer learn to count?")
+    say.narration(f"""We generate a graph in which half of the nodes are red. The task is to say
+        whether {RED} or more are red, among a node and its neighbours.""")
+    build = partial(GIN, settings=lab.settings)
+    for method, name in {"row": "GIN with a mean", "none": "GIN with a sum"}.items():
+        a = weighted(graph.a, method)
+        study.keep_trained(lab.train(f"count_{method}", name, graph.x, a, build=build))
+    linear = lab.train("count_linear", "linear layer on a sum", graph.x, with_loops(graph.a))
+    study.keep_trained(linear)
+    gain = study.claim("count_none", "count_row")
     study.show("count_row")
     say.ask("Does the sum do better, as Xu et al. claim?")
-    study.show("count_symmetric", "count_row")
     study.show("count_none", "count_row")
-    study.show("count_linear", "count_none")
-    say.insight(f"The claim that a sum counts better {verdict(lead)}")
-    if lead.better and study.lead("count_linear", "count_row").better:
-        say.reason(
-            "It is the sum that counts, and not GIN's MLP: a linear layer beats the mean too."
-        )
+    study.show("count_linear", "count_row")
+    say.insight(f"The claim that a sum counts better than a mean {verdict(gain)}")
+    if gain.better and study.lead("count_linear", "count_row").better:
+        say.reason("The gain comes from the sum, since it remains without GIN's MLP.")
 
 
-def gin(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
+def gin(study: Study, graph: Graph, settings: Settings) -> None:
     say = study.say
-    say.section("gin", "GIN on a citation graph")
-    say.slide(f"Does counting help on {graph.name}?")
-    say.narration("GIN gets the same choices as the GCN, which has symmetric weights.")
-    study.show(f"symmetric_{depths[0]}")
+    say.slide(f"Does GIN predict topics better on {graph.name}?")
+    say.narration("""We compare GIN with our two-layer GCNs, and tune it in the same way.
+        Unlike the GIN of Xu et al., ours has no batch normalization.""")
+    study.show("symmetric_2")
+    study.show("none_2")
     say.ask("Does the more expressive model win?")
-    rows = [["layers", "GCN", "GIN", "GIN's lead"]]
-    for depth in depths:
-        key = fair_trial(study, graph, "gin", replace(settings, layers=depth))
-        lead = study.lead(key, f"symmetric_{depth}")
-        study.lead(key, f"none_{depth}")
-        rows.append([f"{depth}", study.cell(f"symmetric_{depth}"), study.cell(key), f"{lead}"])
-    say.table(rows)
-    shallow = study.lead(f"gin_{depths[0]}", f"symmetric_{depths[0]}")
-    beyond_sum = study.lead(f"gin_{depths[0]}", f"none_{depths[0]}")
-    study.conclude(
-        f"With {depths[0]} layers, GIN {shallow.versus('the GCN')}",
-        "Here GIN pays the price of a plain sum, and wins none of it back",
-        shallow.worse and beyond_sum.high < WORTH_CLAIMING,
-    )
-    deepest = study.mean(f"gin_{depths[-1]}", "train")
-    say.reason(f"At {depths[-1]} layers it fits {deepest:.0%} of its training labels.")
-    say.figure("aggregation.png", figure(study, graph, depths))
-
-
-def star_centres() -> dict[str, list[float]]:
-    stars = [nx.to_scipy_sparse_array(nx.star_graph(leaves), dtype=float) for leaves in (2, 4)]
-    ways = {"mean": "row", "sum": "none"}
-    return {way: [float(loudness(a, how, 1)[0]) for a in stars] for way, how in ways.items()}
+    study.show(tune(study, graph, "gin", with_loops(graph.a), settings), "symmetric_2", "none_2")
+    difference = study.lead("gin_2", "symmetric_2")
+    say.insight(f"Our GIN {difference.versus('the GCN with symmetric weights')}")
+    if difference.worse and study.lead("gin_2", "none_2").worse:
+        say.reason("GIN also trails the GCN with a plain sum, so summing is not the whole cause.")
 
 
 def path_by_hand(study: Study) -> None:
@@ -343,51 +321,31 @@ def path_by_hand(study: Study) -> None:
         labels = [tokens[:done], *tokens[done:], *[""] * done]
         values = [-1, *(bool(label) for label in labels[1:])]
         sketches.append(Sketch(f"Round {done}", edges, places, values, labels, arrows=True))
-    say.slide("A recurrent network (RNN) as a graph")
-    say.narration("In each round, every token x moves one hop towards the master, on the left.")
+    say.slide("A recurrent neural network (RNN) can be drawn as a graph")
+    say.narration(
+        "In each round, every token x moves one hop towards the readout node at the left."
+    )
     say.draw(*sketches[:2])
     say.draw(*sketches[2:])
-    say.formula("the master's state: s ← tanh(W x + U s + b)")
+    say.formula("The readout node updates its state: s ← tanh(W x + U s + b)")
     say.idea("An RNN is message passing on a path")
-    say.reason("The master hears one token a round, so it hears their order.")
-
-
-def answer(study: Study, depth: int) -> None:
-    """Normalizations hardly differ if each interval lies within the plain sum's loss."""
-    summed = study.lead(f"none_{depth}", f"symmetric_{depth}")
-    others = {way: study.lead(f"{way}_{depth}", f"symmetric_{depth}") for way in ("row", "column")}
-    alike = all(max(-lead.low, lead.high) < -summed.delta for lead in others.values())
-    finding = f"Leaving the weights out {summed.effect}"
-    if summed.worse and alike:
-        finding = "Normalizing matters, and which normalization hardly does"
-    leads = {
-        "A plain sum": summed,
-        "Row weights": others["row"],
-        "Column weights": others["column"],
-    }
-    reasons = [f"{name} against symmetric: {cited(lead)}." for name, lead in leads.items()]
-    counted = study.lead("count_none", "count_row")
-    reasons += [
-        f"Where the task is to count, a sum against a mean: {cited(counted)}.",
-        f"Where it is to tell an order, a path against a sum: {cited(study.lead('path', 'bag'))}.",
-    ]
-    study.answer(finding, reasons, READING)
 
 
 def recurrence(study: Study, settings: Settings) -> None:
     say = study.say
     tokens, y = sequences(1000)
-    say.section("rnn", "A recurrent network is message passing on a path")
+    say.section("rnn", "Can message passing learn an order?")
     path_by_hand(study)
-    say.slide("A task that needs the order")
-    say.narration(
-        f"Generated sequences of {LENGTH} symbols hold one A and one B. Which comes first? "
-        "500 sequences train, and 500 others test."
-    )
-    say.ask("What will a sum of all the tokens score?")
-    gaps = []
+    say.slide("Which comes first, A or B?")
+    say.narration(f"""We generate sequences of {LENGTH} tokens, each with one A and one B. We train
+        on 500 of them, and test on 500 others.""")
+    say.ask("What will a network score if it sums all the tokens?")
     networks: dict[str, Any] = {"bag": Bag, "path": PathRNN, "positions": Positions}
-    labels = {"bag": "sum of tokens", "path": "path", "positions": "linear, by place"}
+    labels = {
+        "bag": "sum of tokens",
+        "path": "RNN on a path",
+        "positions": "linear, with positions",
+    }
 
     def loss(model: nn.Module, batch: Tensor) -> Tensor:
         return F.cross_entropy(model(batch), torch.tensor(y[:500]))
@@ -399,56 +357,69 @@ def recurrence(study: Study, settings: Settings) -> None:
                 model = network()
                 descend(model, partial(loss, model), [tokens[:, :500]], settings)
             correct.append(model(tokens[:, 500:]).argmax(dim=1).numpy() == y[500:])
-            if isinstance(model, PathRNN):
-                gaps.append(gap_to_torch_rnn(model, tokens))
         study.record(key, labels[key], np.array(correct, float))
     study.show("bag")
     study.show("path", "bag")
-    study.show("positions", "path")
-    study.facts["gap_to_torch_rnn"] = max(gaps)
+    study.show("positions", "bag")
     order = study.lead("path", "bag")
-    reason = "A sum is the same in any order, while a path delivers one token at a time"
-    study.conclude(f"The path {order.versus('the sum')}", reason, order.better)
-    if max(gaps) < 1e-4:
-        say.reason("Given the same weights, torch.nn.RNN ends in the same state as the master.")
+    say.insight(f"The RNN {order.versus('the sum of the tokens')}")
+    if order.better and study.lead("positions", "bag").better:
+        say.reason("A sum loses the order. Given the positions, even a linear model does better.")
 
 
-def figure(study: Study, graph: Graph, depths: Sequence[int]) -> Figure:
-    slide = demo.canvas("Five ways to combine neighbours, by depth", f"On {graph.name}.")
+def answer(study: Study, layers: int) -> None:
+    """Depth matters if the plain sum's whole interval lies below the one for two layers."""
+    shallow = study.lead("none_2", "symmetric_2")
+    deep = study.lead(f"none_{layers}", f"symmetric_{layers}")
+    finding = f"With two layers, leaving out the normalization {shallow.effect}"
+    if deep.worse and deep.high < shallow.low:
+        finding = "Normalizing matters more in a deep network than in a shallow one"
+    reasons = [
+        f"With 2 layers, we compared a plain sum with symmetric weights: {cited(shallow)}.",
+        f"With {layers} layers, we compared them again: {cited(deep)}.",
+        f"To count, we compared a sum with a mean: {cited(study.lead('count_none', 'count_row'))}.",
+        f"To learn an order, we compared an RNN with a sum: {cited(study.lead('path', 'bag'))}.",
+    ]
+    study.answer(finding, reasons, READING)
+
+
+def search_figure(study: Study, graph: Graph, keys: Sequence[str]) -> Figure:
+    caption = f"Two layers on {graph.name}. Each model is tested at the peak of its own curve."
+    slide = demo.canvas("Every model gets the same search for its weight decay", caption)
     ax = slide.subplots()
-    for i, (name, marker) in enumerate(zip([*POWERS, "gin"], "os^D*")):
-        means, spreads = study.curve([f"{name}_{depth}" for depth in depths])
-        places = np.arange(len(depths)) + 0.12 * (i - 2)
-        style: Any = {"color": PALETTE[i if name in POWERS else 6], "markersize": 18, "capsize": 6}
-        ax.errorbar(places, means, spreads, fmt=marker, label=NAMES.get(name, name), **style)
-    ax.axhline(100 * study.mean(f"mlp_{depths[0]}"), color="black", ls="--", label="no edges")
-    ax.set_xticks(range(len(depths)), [f"{depth} layers" for depth in depths])
-    ax.set_ylabel("Test accuracy (%), ± 1 SD")
-    ax.legend(loc="lower left", ncols=2)
+    for i, (key, marker) in enumerate(zip(keys, "os^Dv")):
+        scores = 100 * np.array(study.results[key]["search"])  # [decays, seeds]
+        spreads = [demo.spread(row) for row in scores]
+        places = np.arange(len(DECAYS)) + 0.04 * (i - 2)
+        style: Any = {"color": PALETTE[i], "marker": marker, "markersize": 14, "capsize": 6}
+        ax.errorbar(places, scores.mean(1), spreads, label=study.results[key]["label"], **style)
+    ax.set_xticks(range(len(DECAYS)), [f"{decay:g}" for decay in DECAYS])
+    ax.set(xlabel="Weight decay", ylabel="Validation accuracy (%), ± 1 SD", ylim=(0, None))
+    ax.legend(loc="lower left")
     return slide
 
 
 def script(study: Study) -> None:
     layers = study.args.layers
     width = study.args.width
-    demo.require(2 <= layers <= 32, "--layers must be from 2 to 32")
+    demo.require(3 <= layers <= 16, "--layers must be from 3 to 16")
     demo.require(1 <= width <= 1024, "--width must be from 1 to 1024")
     settings = Settings(study.seeds, study.seed, study.size(10, 200, 200), width=width, dropout=0.5)
     graph = datasets.citations(study, "CiteSeer")
-    depths = sorted({2, layers, 2 * layers})
-    normalizations(study, graph, settings, depths)
-    counting(study, settings)
-    gin(study, graph, settings, depths)
+    normalizations(study, graph, settings)
+    depth(study, graph, replace(settings, layers=layers))
+    counting(study, counting_graph(), settings)
+    gin(study, graph, settings)
     recurrence(study, replace(settings, weight_decay=0.0))
-    answer(study, depths[0])
+    answer(study, layers)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = options(
         "Does it matter how neighbours are combined?", ["citeseer", "cora"], full=False
     )
-    about = "try 2, N and 2N layers (default: 3)"
-    parser.add_argument("--layers", type=int, default=3, metavar="N", help=about)
+    about = "the depth of the deeper networks (default: 4)"
+    parser.add_argument("--layers", type=int, default=4, metavar="N", help=about)
     parser.add_argument("--width", type=int, default=15, metavar="N", help="default: 15")
     return run("aggregation", parser, argv, script, PAPER)
 

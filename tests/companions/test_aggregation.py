@@ -1,4 +1,7 @@
-"""Normalizations, GIN and the path RNN, against PyG and torch.nn."""
+"""Normalizations, GIN and the path RNN, against PyG and torch.nn, and the causes it names."""
+
+from dataclasses import replace
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -10,6 +13,7 @@ from torch_geometric.nn import GINConv
 
 import cora_demo_stepwise as demo
 from companions import aggregation
+from companions.common.learning import with_loops
 
 GRAPH = checked(toy())
 X, EDGES = torch.tensor(GRAPH.x.toarray()), torch.tensor(np.array(GRAPH.a.nonzero())).long()
@@ -28,13 +32,9 @@ def test_weights_at_the_end_of_a_path(name, row):
     assert aggregation.weighted(matrix(nx.path_graph(3)), name).toarray()[0] == pytest.approx(row)
 
 
-def test_a_sum_tells_the_stars_apart_and_a_mean_does_not():
-    assert aggregation.star_centres() == {"mean": pytest.approx([1, 1]), "sum": [3, 5]}
-
-
 def test_a_sum_grows_as_the_number_of_walks():
     walks = np.linalg.matrix_power(GRAPH.a.toarray() + np.eye(120), 3).sum(axis=1)
-    np.testing.assert_allclose(aggregation.loudness(GRAPH.a, "none", 3), walks)
+    np.testing.assert_allclose(aggregation.summed(GRAPH.a, 3), walks)
 
 
 def test_gin_equals_ginconvs_that_sum_first():
@@ -49,35 +49,61 @@ def test_gin_equals_ginconvs_that_sum_first():
     torch.testing.assert_close(ours(*inputs), h, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("method", [*aggregation.POWERS, "gin"])
-def test_each_method_learns(method, study):
-    aggregation.fair_trial(study, GRAPH, method, demo.Settings(2, epochs=40, dropout=0.1))
-    assert study.mean(f"{method}_2") > 0.85
+def test_validation_nodes_choose_the_decay_over_all_seeds(study, monkeypatch):
+    def train(lab, key, name, *_, **how):
+        """A decay of 0.2 validates best on average, and 0.01 on the first seed and on the test."""
+        val, test = (np.isin(np.arange(120), nodes) for nodes in lab.split[1:])
+        none = np.zeros(120, bool)
+        right = {0.2: [none, val, val], 0.01: [val | test, test, test]}
+        right = right.get(lab.settings.weight_decay, [none] * 3)
+        return lab.record(key, name, np.where(right, GRAPH.y, (GRAPH.y + 1) % 3))
+
+    monkeypatch.setattr(demo.Lab, "train", train)
+    result = study.results[aggregation.tune(study, GRAPH, "mlp", None, demo.Settings(3))]
+    assert result["weight_decay"] == 0.2 and result["test"] == [0] * 3
+    assert np.shape(result["search"]) == (len(aggregation.DECAYS), 3)
 
 
-def test_a_sum_learns_to_count_and_a_mean_does_not(study, capsys):
-    graph = aggregation.counting_graph(200)
+@pytest.fixture
+def citeseer(real_data, mirror, study):
+    return demo.load("citeseer", real_data("CiteSeer"), mirror.url, study.say)[1]
+
+
+def validated(graph, a, network=demo.GCN, **changes):
+    settings = demo.Settings(2, width=15, dropout=0.5, **changes)
+    build = partial(network, settings=settings)
+    return demo.Lab(graph, settings).train("", "", graph.x, a, build=build).score("val")
+
+
+def test_one_constant_removes_some_of_a_deep_sums_loss(citeseer):
+    loops = with_loops(citeseer.a)
+    assert aggregation.summed(citeseer.a, 4).argmax() == loops.sum(axis=1).argmax()
+    weights = [loops, loops / loops.sum(axis=1).mean(), demo.a_hat(citeseer.a)]
+    scores = [validated(citeseer, a, layers=4, weight_decay=0.002) for a in weights]
+    assert np.diff(scores).min() > 0.05
+
+
+def test_gin_still_trails_the_gcn_without_its_sum(citeseer):
+    score = partial(validated, citeseer, demo.a_hat(citeseer.a), weight_decay=0.05)
+    assert score(aggregation.GIN) < score(demo.GCN) - 0.03
+
+
+def test_a_sum_learns_to_count_with_or_without_an_mlp_and_a_mean_does_not(study):
+    graph = aggregation.counting_graph(900)
     g = nx.from_scipy_sparse_array(graph.a)
     red = graph.x.toarray()[:, 1]
     assert graph.y.tolist() == [red[[v, *g[v]]].sum() >= 4 for v in g]
-    aggregation.counting(study, demo.Settings(1, width=15))
-    assert study.mean("count_none") > 0.97 and study.mean("count_row") < 0.85
-    assert "counts better holds" in capsys.readouterr().out
+    aggregation.counting(study, graph, demo.Settings(1, width=15))
+    assert min(study.mean("count_none"), study.mean("count_linear")) > 0.97
+    assert study.mean("count_row") < 0.85
 
 
-def test_validation_nodes_choose_the_settings_and_test_nodes_do_not(study, monkeypatch):
-    def train(lab, key, name, *_, **how):
-        decay = lab.settings.weight_decay
-        right = lab.split.val if decay > 0.01 else lab.split.test
-        guesses = np.where(np.isin(np.arange(120), right), GRAPH.y, (GRAPH.y + 1) % 3)
-        seeds.extend([decay, seed] for seed in lab.seeds)
-        return lab.record(key, name, guesses)
-
-    seeds = []
-    monkeypatch.setattr(demo.Lab, "train", train)
-    aggregation.fair_trial(study, GRAPH, "gin", demo.Settings(4))
-    assert study.results["gin_2"]["test"] == [0] * 4
-    assert [seed for decay, seed in seeds if decay > 0.01] == [0, 1, 2, 3]
+def test_a_mean_counts_too_where_all_degrees_are_equal(study):
+    graph = aggregation.counting_graph(300)
+    a = matrix(nx.random_regular_graph(6, 300, seed=0))
+    y = (with_loops(a) @ graph.x.toarray()[:, 1] >= 4).astype(np.int64)
+    aggregation.counting(study, replace(graph, a=a, y=y), demo.Settings(1, width=15))
+    assert study.mean("count_row") > 0.97
 
 
 def test_the_path_equals_torch_rnn():
@@ -86,12 +112,20 @@ def test_the_path_equals_torch_rnn():
     rnn = nn.RNN(6, 16)
     for mine, theirs in zip(ours.cell.parameters(), rnn.parameters()):
         theirs.data = mine.data
-    torch.testing.assert_close(ours.master(tokens), rnn(tokens)[0][-1])
-    assert aggregation.gap_to_torch_rnn(ours, tokens) < 1e-5
+    torch.testing.assert_close(ours(tokens), ours.head(rnn(tokens)[0][-1]))
 
 
-def test_the_path_learns_an_order_that_a_sum_cannot_see(study, capsys):
+def test_the_path_and_the_positions_learn_an_order_that_a_sum_cannot_see(study):
     assert aggregation.sequences(1000)[0].argmax(dim=2).unique(dim=1).shape == (8, 1000)
     aggregation.recurrence(study, demo.Settings(1, weight_decay=0))
-    assert study.mean("path") > 0.95 and 0.4 < study.mean("bag") < 0.6
-    assert "The path does better than the sum" in capsys.readouterr().out
+    assert min(study.mean("path"), study.mean("positions")) > 0.95
+    assert 0.4 < study.mean("bag") < 0.6
+
+
+def test_without_the_order_no_model_beats_chance(study, monkeypatch):
+    tokens, y = aggregation.sequences(1000)
+    symbols = np.random.default_rng(0).permuted(tokens.argmax(dim=2).numpy(), axis=0)
+    shuffled = torch.eye(6)[torch.tensor(symbols)]
+    monkeypatch.setattr(aggregation, "sequences", lambda n: (shuffled, y))
+    aggregation.recurrence(study, demo.Settings(1, weight_decay=0))
+    assert all(0.4 < study.mean(key) < 0.6 for key in ("bag", "path", "positions"))

@@ -1,6 +1,6 @@
 """What `aggregation` works by hand, and its conclusions from results that are made up."""
 
-# ruff: noqa: E501  (a case is a row)
+from dataclasses import replace
 
 import pytest
 from helpers import check, checked, toy
@@ -21,7 +21,17 @@ def test_the_hub_under_each_scheme(drawn):
     assert [hub.notes[0, 1] for hub in hubs] == ["0.35", "0.25", "0.5", "1"]
 
 
-def test_the_master_hears_the_tokens_in_order(drawn):
+def test_a_sum_grows_on_a_star(drawn):
+    stars = drawn(aggregation.growth_by_hand, GRAPH, 4)
+    assert [list(star.values[:2]) for star in stars] == [[4, 2], [10, 6], [28, 16]]
+
+
+def test_a_sum_tells_the_stars_apart_and_a_mean_does_not(drawn):
+    hubs = [star.values[0] for star in drawn(aggregation.stars_by_hand)]
+    assert hubs == pytest.approx([1, 1, 3, 5])
+
+
+def test_the_readout_node_gets_the_tokens_in_order(drawn):
     rounds = drawn(aggregation.path_by_hand)
     assert [sketch.labels[:2] for sketch in rounds] == [
         ["", "B"],
@@ -34,23 +44,55 @@ def test_the_master_hears_the_tokens_in_order(drawn):
 @pytest.mark.parametrize(
     ("accuracies", "present", "absent"),
     [
-        ({"none_2": 0.3, "gin_2": 0.3, "gin_2/train": 0.5}, ["most at hubs", "pays the price", "does worse", "50%"], []),
-        ({"gin_2": 0.9}, ["does better"], ["most at hubs", "pays the price"]),
-        ({"none_2": 0.3, "gin_2": 0.5}, ["does worse"], ["pays the price"]),
+        ({"none_4": 0.3, "rescaled_4": 0.5}, ["costs", "scale", "not all"], []),
+        ({"none_4": 0.3}, ["costs", "scale"], ["not all"]),
+        ({"none_4": 0.3, "rescaled_4": 0.3}, ["costs"], ["scale"]),
+        ({"rescaled_4": 0.9}, [], ["costs", "scale"]),
     ],
-)  # fmt: skip
-def test_how_to_combine_neighbours(accuracies, present, absent, study, concluded):
+)
+def test_scale_is_blamed_only_if_rescaling_helps(accuracies, present, absent, study, concluded):
+    deep = replace(BRIEF, layers=4)
+    (insight,) = concluded(lambda: aggregation.depth(study, GRAPH, deep), accuracies)
+    check(insight, present, absent)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "present", "absent"),
+    [
+        ({"none_2": 0.5, "gin_2": 0.3}, ["does worse", "cause"], []),
+        ({"none_2": 0.3, "gin_2": 0.3}, ["does worse"], ["cause"]),
+        ({"gin_2": 0.9}, ["does better"], ["cause"]),
+    ],
+)
+def test_what_is_said_of_gin(accuracies, present, absent, study, concluded):
     def both():
-        aggregation.normalizations(study, GRAPH, BRIEF, [2])
-        aggregation.gin(study, GRAPH, BRIEF, [2])
+        aggregation.normalizations(study, GRAPH, BRIEF)
+        aggregation.gin(study, GRAPH, BRIEF)
 
-    check(" ".join(concluded(both, accuracies)), present, absent)
+    check(concluded(both, accuracies)[-1], present, absent)
 
 
-@pytest.mark.parametrize("change", [{"none_2": 0.6}, {"row_2": 0.45}])
-def test_the_answer_follows_the_results(change, answered):
-    def answer(accuracies):
-        return answered(lambda s: aggregation.answer(s, 2), accuracies)
+@pytest.mark.parametrize(
+    ("accuracies", "present", "absent"),
+    [
+        ({"count_none": 0.9, "count_linear": 0.9}, ["holds", "MLP"], []),
+        ({"count_none": 0.9}, ["holds"], ["MLP"]),
+        ({"count_linear": 0.9}, [], ["holds", "MLP"]),
+    ],
+)
+def test_what_is_said_of_counting(accuracies, present, absent, study, concluded):
+    (insight,) = concluded(lambda: aggregation.counting(study, GRAPH, BRIEF), accuracies)
+    check(insight, present, absent)
 
-    as_measured = {"none_2": 0.5}
-    assert answer(as_measured) != answer(as_measured | change)
+
+@pytest.mark.parametrize(("positions", "explained"), [(0.9, True), (0.6, False)])
+def test_order_is_the_reason_only_if_positions_help(positions, explained, study, concluded):
+    accuracies = {"path": 0.9, "positions": positions}
+    (insight,) = concluded(lambda: aggregation.recurrence(study, BRIEF), accuracies)
+    assert ("order" in insight) == explained
+
+
+@pytest.mark.parametrize(("deep", "claimed"), [(0.3, True), (0.55, False), (0.6, False)])
+def test_the_answer_names_depth_only_if_the_loss_grows(deep, claimed, answered):
+    finding = answered(lambda study: aggregation.answer(study, 4), {"none_2": 0.56, "none_4": deep})
+    assert ("deep" in finding) == claimed
