@@ -1,11 +1,11 @@
 """When do edges help?
 
-The same features on graphs of every homophily, and what happens when a model averages for too
-long (over-smoothing). Run `python -m companions.homophily`.
+The same features on graphs of every homophily, and what happens when a model averages too often
+(over-smoothing). Run `python -m companions.homophily`.
 """
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,13 +21,13 @@ from torch_geometric.nn import PairNorm
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
+from companions.common.claims import cited
 from companions.common.study import Study, options, run
 from cora_demo_stepwise import PALETTE, Comparison, Graph, Lab, Result, Settings, Sketch
 
 PAPER = (
     "Zhao and Akoglu (2020): a deep graph convolutional network (GCN) makes all nodes alike, and "
-    "their PairNorm prevents it. But first: when does a GCN beat a multi-layer perceptron (MLP)?"
+    "their PairNorm prevents it. First we ask when a GCN beats a multi-layer perceptron (MLP)."
 )
 READING = [
     "Zhao and Akoglu, PairNorm: tackling oversmoothing in GNNs (2020)",
@@ -38,10 +38,15 @@ CLASSES = 5
 FEATURES = 32
 DEGREE = 20
 CHANCE = 1 / CLASSES  # the homophily of edges that ignore the classes
+LOW = 0.1
 HIGH = 0.8
+DEPTH = 12  # at 16 layers, seeds differ too widely for a short run to compare the remedies
+DEEP = f"layers_{DEPTH}"  # the key of the plain deep GCN
 TOY = nx.barbell_graph(3, 0)  # two triangles, joined by one edge
 PLACES = [(-2, 0.65), (-2, -0.65), (-0.7, 0), (0.7, 0), (2, 0.65), (2, -0.65)]
 START = (1, 0.8, 0.6, 0.4, 0, 0.2)
+STAR = [(0, 0), (-1.2, 0.8), (-1.2, -0.8), (1.2, 0.8), (1.2, -0.8)]
+Point = tuple[float, Comparison]  # a homophily, and the GCN's gain over the MLP there
 
 # ==== Graphs, and averaging over them =============================================================
 
@@ -83,15 +88,6 @@ def triangles(title: str, values: Array) -> Sketch:
     return Sketch(title, TOY.edges, PLACES, values, scale=1)
 
 
-def smoothings(graph: Graph, hops: Sequence[int]) -> Iterator[Array]:
-    """Â^K X for each K, each built on the one before."""
-    x, mix = graph.x.toarray(), demo.a_hat(graph.a)
-    for k in demo.progress("smoothing", range(1, max(hops) + 1)):
-        x = mix @ x
-        if k in hops:
-            yield x
-
-
 def restored(smoothed: Array, x: Matrix) -> Array:
     """Rows at one length, centred, then scaled to X's size. No label is used, and nothing added."""
     rows = smoothed / np.maximum(np.linalg.norm(smoothed, axis=1, keepdims=True), 1e-30)
@@ -100,7 +96,7 @@ def restored(smoothed: Array, x: Matrix) -> Array:
 
 
 class HeGCN(demo.GCN):
-    """The simplest cure: He et al.'s starting weights, which keep a signal's size through ReLUs."""
+    """He et al.'s initial weights, which keep the scale of the activations through ReLUs."""
 
     def __init__(self, features: int, classes: int, settings: Settings):
         super().__init__(features, classes, settings)
@@ -118,299 +114,304 @@ class PairNormGCN(demo.GCN):
         self.activation: Any = nn.Sequential(norm, self.activation)
 
 
-ARMS = {"": ("plain", demo.GCN), "_he": ("He start", HeGCN), "_control": ("PairNorm", PairNormGCN)}
-
-
 @torch.no_grad()
-def likeness(networks: Iterable[Any], graph: Graph) -> Array:
-    """[networks, nodes]: each node's mean cosine with all, in the last layer's input."""
-    inputs = demo.tensor(graph.x), demo.tensor(demo.a_hat(graph.a))
+def likeness(network: demo.GCN, x: Matrix, a: Matrix) -> Array:
+    """Each node's mean cosine similarity with all nodes, in the input of the last layer."""
     seen = []
-    for network in networks:
-        with network.last_layer.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
-            network.eval()(*inputs)
-    rows = F.normalize(torch.stack(seen).double(), dim=2, eps=1e-300)
-    cosines = (rows * rows.mean(dim=1, keepdim=True)).sum(dim=2)
-    return torch.where(rows.any(dim=(1, 2))[:, None], cosines, 1).numpy()  # all zero is all alike
+    with network.last_layer.register_forward_pre_hook(lambda _, given: seen.append(given[0])):
+        network.eval()(demo.tensor(x), demo.tensor(a))
+    rows = F.normalize(seen[0].double(), eps=1e-300)
+    return (rows @ rows.mean(dim=0)).numpy()
 
 
-def untrained(study: Study, build: Any, graph: Graph) -> Iterator[nn.Module]:
-    """Networks as they start. They cost no training, so there can be more of them."""
-    for seed in study.each_seed(times=4):
-        with demo.seeded(seed):
-            network = build(graph.x.shape[1], len(graph.classes))
-        yield network
+def train_gcn(study: Study, lab: Lab, key: str, name: str, **how: Any) -> Result:
+    return study.keep_trained(lab.train(key, name, lab.x, demo.a_hat(lab.a), **how))
 
 
-def share_of(graph: Graph) -> float:
-    return graph.homophily.share if graph.homophily else np.nan
-
-
-def on_blocks(study: Study, settings: Settings, level: float, **how: Any) -> Result:
+def on_blocks(study: Study, settings: Settings, level: float, keep: bool = False) -> Result:
     """The GCN, on the generated graph of this homophily."""
-    graph = block_model(level)
-    name = f"homophily {share_of(graph):.2f}"
-    model = Lab(graph, settings).train(f"gcn_{level}", name, graph.x, demo.a_hat(graph.a), **how)
-    return study.keep_trained(model)
+    lab = Lab(block_model(level), settings)
+    return train_gcn(study, lab, f"gcn_{level}", f"GCN, homophily {level:.2f}", keep=keep)
 
 
-# ==== The lecture =================================================================================
+# ==== Homophily ===================================================================================
 
 
 def two_graphs(study: Study, settings: Settings) -> None:
     say = study.say
-    say.section("edges", "Same features, other edges")
+    say.section("edges", "The same features, with other edges")
     say.slide("One round of averaging, by hand")
-    say.narration("A feature is 1 in one class, and -1 in the other.")
-    companies = {"Among their own": (1, 1, 1, -1, -1, -1), "Among strangers": (1, -1, 1, -1, 1, -1)}
-    rounds = {name: toy_rows(1, start) for name, start in companies.items()}
-    say.draw(*(triangles(name, before) for name, (before, _) in rounds.items()))
-    say.ask("Whose sign survives the mean of itself and its neighbours?")
-    kept = {name: np.sum(before * after > 0) for name, (before, after) in rounds.items()}
-    say.draw(*(triangles(f"{kept[name]} of 6", after) for name, (_, after) in rounds.items()))
-    say.idea("A mean keeps the signal among a node's own class, and not among strangers")
+    say.narration("""A feature is 1 in one class, and -1 in the other. Each node takes the mean
+        of itself and its neighbours.""")
+    apart = toy_rows(1, (1, 1, 1, -1, -1, -1))
+    mixed = toy_rows(1, (1, -1, 1, -1, 1, -1))
+    say.draw(triangles("The classes are apart.", apart[0]), triangles("They are mixed.", mixed[0]))
+    say.ask("Which nodes keep their sign?")
+    say.draw(triangles("After averaging", apart[1]), triangles("After averaging", mixed[1]))
+    say.idea("Averaging preserves a node's class when its neighbours share that class")
 
-    say.slide("Same features, other edges")
-    say.narration(
-        f"Two generated graphs share {NODES:,} nodes in {CLASSES} classes, their noisy features "
-        f"and an average degree of {DEGREE}. Homophily is the share of edges within a class. A GCN "
-        f"gets one graph where it is {HIGH}, and one with random edges."
-    )
+    say.slide("Homophily")
+    say.narration(f"""We will generate graphs of {NODES:,} nodes in {CLASSES} classes, with noisy
+        features and about {DEGREE} neighbours each. Only their edges will differ.""")
+    within = [sum(y[u] == y[v] for u, v in TOY.edges) for y in (apart[0], mixed[0])]
+    titles = [f"{count} of {len(TOY.edges)} edges stay within a class." for count in within]
+    say.draw(triangles(titles[0], apart[0]), triangles(titles[1], mixed[0]))
+    say.idea("Homophily is the share of edges that stay within a class")
+
+    say.slide("Would random edges do any harm?")
+    say.narration(f"With {CLASSES} classes, random edges give a homophily of {CHANCE:.2f}.")
     graph = block_model(HIGH)
-    mlp = Lab(graph, settings).train("mlp", "MLP", graph.x, keep=True)
-    study.show(study.keep_trained(mlp).key)
-    say.ask("Random edges: harmless, or harmful?")
+    mlp = study.keep_trained(Lab(graph, settings).train("mlp", "MLP", graph.x, keep=True))
+    study.show(mlp.key)
+    say.ask(f"How does a GCN do at homophily {HIGH:.2f}, and with random edges?")
     models = [on_blocks(study, settings, level, keep=True) for level in (HIGH, CHANCE)]
     for model in models:
-        study.show(model.key, "mlp")
-    alike, random = (study.lead(model.key, "mlp") for model in models)
-    study.conclude(
-        f"Averaging with strangers {random.effect}",
-        "Among its own class a node's noise cancels; among strangers, its signal drowns",
-        alike.better and random.worse,
-    )
+        study.show(model.key, mlp.key)
+    random = study.lead(f"gcn_{CHANCE}", mlp.key)
+    say.insight(f"With random edges, the GCN {random.versus('the MLP')}")
+    if random.worse:
+        say.reason(f"In a node's average, its own features get a weight of about 1/{DEGREE + 1}.")
     say.figure("homophily_graphs.png", graphs_figure([mlp, *models]))
 
 
-def sweep(study: Study, settings: Settings, real: Sequence[Graph]) -> None:
+def sweep(study: Study, settings: Settings, levels: Sequence[float]) -> None:
     say = study.say
-    say.section("sweep", "Where edges start to pay")
-    say.slide("Only the homophily changes")
-    say.narration(f"Random edges have {CHANCE:.2f}. At 0, no edge at all stays within a class.")
-    say.ask("Where does the GCN begin to beat the MLP?")
-    levels = [0, 0.1, CHANCE, 0.25, 0.3, 0.35, 0.5, HIGH]
-    levels = study.size([0, CHANCE, 0.4, HIGH], levels, sorted([*levels, 0.4]))
+    say.section("sweep", "How much homophily does a GCN need?")
+    say.slide("Where does the GCN overtake the MLP?")
+    say.narration("We keep the features and the average degree, and change only the homophily.")
+    say.ask(f"Is it enough to be just above the {CHANCE:.2f} of random edges?")
     for level in levels:
         if f"gcn_{level}" not in study.results:
             on_blocks(study, settings, level)
-    points = {share_of(block_model(level)): study.lead(f"gcn_{level}", "mlp") for level in levels}
-    for level in levels[:-1]:
-        say.lead(
-            f"{study.results[f'gcn_{level}']['label']}, vs MLP", study.lead(f"gcn_{level}", "mlp")
-        )
-    crossing = break_even(list(points), [gain.delta for gain in points.values()])
+    gains = [study.lead(f"gcn_{level}", "mlp") for level in levels]
+    for level, gain in zip(levels, gains):
+        if CHANCE <= level < HIGH:
+            say.lead(f"GCN minus MLP, at homophily {level:.2f}", gain)
+    crossing = break_even(levels, [gain.delta for gain in gains])
+    earliest = break_even(levels, [gain.high for gain in gains])
+    latest = break_even(levels, [gain.low for gain in gains])
     study.facts["break_even"] = crossing
+    study.facts["break_even_interval"] = [earliest, latest]
     if crossing is None:
-        say.insight("The GCN never rises through the MLP's score in this range")
+        say.insight("The GCN does not overtake the MLP anywhere in this range")
     else:
-        say.insight("Edges pay once like neighbours add more than the others blur")
-        say.reason(f"With these features and degrees, that is from about {crossing:.2f} on.")
-    if study.lead("gcn_0", f"gcn_{CHANCE}").better:
-        say.reason(
-            "At 0 they inform again: the class missing among its neighbours is a node's own."
-        )
-    beside = {graph.name: (share_of(graph), on_real(study, settings, graph)) for graph in real}
-    say.figure("homophily_sweep.png", sweep_figure(points, beside, crossing))
+        say.insight(f"The GCN breaks even with the MLP at a homophily of about {crossing:.2f}")
+    if earliest is not None and latest is not None:
+        say.reason(f"The intervals allow any value from {earliest:.2f} to {latest:.2f}.")
 
 
-def on_real(study: Study, settings: Settings, graph: Graph) -> Comparison:
-    """The GCN's lead on a real graph with as many labels, and where that lead comes from."""
+def below_chance(study: Study) -> None:
     say = study.say
-    lab = Lab(graph, replace(settings, seeds=min(settings.seeds, 5))).random
-    say.slide(f"{graph.name}, with homophily {share_of(graph):.2f}")
-    say.narration("A real graph, with a 60/20/20 split too.")
-    say.ask("Does it gain as the generated graphs do?")
-    mlp = study.keep_trained(lab.train(f"mlp_{graph.name.lower()}", "MLP", graph.x))
-    gcn = lab.train(f"gcn_{graph.name.lower()}", "GCN", graph.x, demo.a_hat(graph.a))
-    study.keep_trained(gcn)
-    study.show(mlp.key)
-    study.show(gcn.key, mlp.key)
-    like, _, unlike = lab.company
-    on_like = study.keep(f"{gcn.key}_like", mlp.key, gcn.against(mlp, among=like))
-    on_unlike = study.keep(f"{gcn.key}_unlike", mlp.key, gcn.against(mlp, among=unlike))
-    say.lead(f"among their own topic ({like.sum():,} papers)", on_like)
-    say.lead(f"among other topics ({unlike.sum():,})", on_unlike)
-    lead = study.lead(gcn.key, mlp.key)
-    say.insight(f"In all, using the edges {lead.effect}")
-    if on_like.better and on_unlike.worse:
-        won = on_like.delta * like.sum()
-        lost = -on_unlike.delta * unlike.sum()
-        say.reason(
-            f"It wins {won:.0f} papers among like neighbours, and loses {lost:.0f} among others."
-        )
-    say.reason(
-        f"A paper has {graph.a.nnz / len(graph.y):.1f} neighbours to average, and not {DEGREE}; "
-        f"the MLP starts from {mlp.score():.0%}, and not {study.mean('mlp'):.0%}."
-    )
-    return lead
+    say.slide("What if neighbours avoid a node's class?")
+    say.narration("The middle node has the value 1, and so do the neighbours of its own class.")
+    stars = []
+    for alike in (4, 2, 0):
+        values = np.r_[1, np.where(np.arange(4) < alike, 1, -1)]
+        title = f"With {alike} of its class, the mean is {values.mean():g}."
+        stars.append(Sketch(title, nx.star_graph(4).edges, STAR, values))
+    say.draw(*stars)
+    say.idea("With no neighbour of its own class, a node's mean is far from zero again")
+    say.reason("The sign is reversed, but a model can learn that.")
+
+    say.slide("Homophily below chance")
+    say.narration(f"Below {CHANCE:.2f}, the edges depend on the classes again.")
+    study.show("mlp")
+    say.ask("Is that enough for the GCN to beat the MLP?")
+    study.show(f"gcn_{LOW}", "mlp")
+    study.show("gcn_0", "mlp")
+    low = study.lead(f"gcn_{LOW}", "mlp")
+    if low.worse:
+        say.insight("Edges can carry information about the class, and still hurt a GCN")
+    else:
+        say.insight(f"At homophily {LOW:.2f}, the GCN {low.versus('the MLP')}")
+    if study.lead("gcn_0", f"gcn_{LOW}").better and not study.lead("gcn_0", "mlp").worse:
+        say.reason("The GCN recovers at 0, where the neighbours have every class but the node's.")
+
+
+def on_real(study: Study, settings: Settings, graphs: Sequence[Graph]) -> dict[str, Point]:
+    """The GCN's gain on real graphs, with the same share of labels as on the generated ones."""
+    say = study.say
+    say.slide("What are the edges of real graphs worth?")
+    say.narration("As before, we train on 60% of the nodes, and report test accuracy (%).")
+    say.ask("Does the GCN beat the MLP on citation graphs too?")
+    rows = [["", "homophily", "average degree", "MLP", "GCN"]]
+    points = {}
+    for graph in graphs:
+        lab = Lab(graph, settings).random
+        mlp = study.keep_trained(lab.train(f"mlp_{graph.name.lower()}", "MLP", graph.x))
+        gcn = train_gcn(study, lab, f"gcn_{graph.name.lower()}", "GCN")
+        share = graph.homophily.share if graph.homophily else np.nan
+        degree = graph.a.nnz / len(graph.y)
+        scores = [study.cell(mlp.key), study.cell(gcn.key)]
+        rows.append([graph.name, f"{share:.2f}", f"{degree:.1f}", *scores])
+        points[graph.name] = (share, study.lead(gcn.key, mlp.key))
+    say.table(rows)
+    for name, (_, gain) in points.items():
+        say.lead(f"GCN minus MLP, on {name}", gain)
+    effects = [f"{gain.effect} on {name}" for name, (_, gain) in points.items()]
+    say.insight(f"Using the edges {', and '.join(effects)}")
+    generated = study.lead(f"gcn_{HIGH}", "mlp")
+    if any(share >= HIGH and gain.high < generated.low for share, gain in points.values()):
+        say.reason(f"""Our generated graph at {HIGH:.2f} gains {generated.points}, so homophily
+            alone does not decide the gain.""")
+    return points
+
+
+# ==== Depth =======================================================================================
 
 
 def toy(study: Study) -> None:
     say = study.say
     rows = toy_rows(64)
-    faded = [triangles(f"Round {k}", rows[k]) for k in (0, 2, 8, 64)]
-    say.section("averaging", "Averaging for too long")
+    faded = [triangles(f"After {k} rounds", rows[k]) for k in (0, 2, 8, 64)]
+    say.section("averaging", "What if we average many times?")
     say.slide("Two triangles, joined by one edge")
     say.narration("In each round, every node takes the mean of itself and its neighbours.")
     say.draw(*faded[:2])
     say.ask("Where do the six numbers end up?")
     say.draw(*faded[2:])
-    say.idea("A mean never leaves the range of its values, so the range shrinks")
-    say.reason("That is over-smoothing. A GCN's weights do the same, but leave the degree.")
+    say.idea("Repeated averaging makes all nodes alike: this is over-smoothing")
 
-    kept = toy_rows(64, pair_norm=True)
     say.slide("PairNorm")
-    say.narration("After each round, centre the values and scale them back up.")
+    say.narration("After each round, PairNorm centres the values and scales them back up.")
     say.formula("h_v ← {h_v - mean}/{standard deviation}")
-    for k in (2, 64):
-        say.draw(triangles(f"Round {k}, plain", rows[k]), triangles("With PairNorm", kept[k]))
-    say.idea("PairNorm keeps the two triangles apart, where the plain mean fades")
+    kept = toy_rows(64, pair_norm=True)
+    say.draw(faded[-1], triangles("After 64 rounds with PairNorm", kept[-1]))
+    say.idea("Centring and rescaling keep the two triangles apart")
 
 
-def many_hops(study: Study, graph: Graph, settings: Settings, hops: Sequence[int]) -> None:
+def many_hops(study: Study, lab: Lab, hops: int) -> None:
     say = study.say
-    say.section("hops", "More and more hops")
-    say.slide("More and more hops")
-    say.narration(
-        f"Simple graph convolution (SGC) averages the words of {graph.name} K times, for an MLP. "
-        "The control gets the same rows, centred and rescaled, which adds no information."
-    )
-    say.ask(f"Does it fail on its training nodes too, at K = {max(hops)}?")
-    lab = Lab(graph, settings)
-    rows = [["K", "SGC, train", "SGC, test", "control, test"]]
-    for k, x in zip(hops, list(smoothings(graph, hops))):
-        study.keep_trained(lab.train(f"sgc_{k}", f"K = {k}", x))
-        study.keep_trained(lab.train(f"sgc_{k}_control", f"K = {k} control", restored(x, graph.x)))
-        cells = [study.cell(f"sgc_{k}", "train"), study.cell(f"sgc_{k}")]
-        rows.append([f"{k}", *cells, study.cell(f"sgc_{k}_control")])
-    say.table(rows)
-    deep, shallow = f"sgc_{hops[-1]}", f"sgc_{hops[0]}"
-    loss = study.lead(deep, shallow)
-    cure = study.lead(f"{deep}_control", deep)
-    rest = study.lead(f"{deep}_control", f"{shallow}_control")
-    failed_fit = loss.worse and cure.better and cure.delta > -loss.delta / 2
-    finding = f"Going from {hops[0]} to {hops[-1]} hops {loss.effect}"
-    study.conclude(finding, "Most of what many hops cost is a failed fit", failed_fit)
-    say.reason(f"The control {cure.effect} there. With it, depth {rest.effect}.")
+    say.slide(f"Do {hops} rounds of averaging erase the topics?")
+    say.narration(f"""Simple graph convolution (SGC) averages the words of {lab.graph.name} first,
+        and then trains an MLP. We also try centring and rescaling the averaged rows once, which
+        adds no information.""")
+    words = lab.x.toarray()
+    few = study.keep_trained(lab.train("sgc_2", "2 rounds", demo.smooth(words, lab.a, 2)))
+    smoothed = demo.smooth(words, lab.a, hops)
+    many = study.keep_trained(lab.train(f"sgc_{hops}", f"{hops} rounds", smoothed))
+    study.show(few.key)
+    study.show(many.key, few.key)
+    say.ask("Can rescaling bring the accuracy back?")
+    x = restored(smoothed, lab.x)
+    control = study.keep_trained(lab.train(f"{many.key}_control", f"{hops} rounds, rescaled", x))
+    study.show(control.key, many.key)
+    cure = study.lead(control.key, many.key)
+    say.insight(f"After {hops} rounds, centring and rescaling {cure.effect}")
+    if cure.better and study.lead(many.key, few.key).worse:
+        say.reason("So the rows still differed by topic, but too little for the MLP to learn from.")
 
 
-def many_layers(study: Study, graph: Graph, settings: Settings, depths: Sequence[int]) -> None:
+def alike(study: Study, lab: Lab) -> None:
+    """The claim is judged before training, so that a failed fit cannot be the cause."""
     say = study.say
-    say.section("layers", "More and more layers")
-    say.slide("More and more layers")
-    say.narration(
-        f"GCNs on {graph.name}, with dropout {settings.dropout} and weight decay "
-        f"{settings.weight_decay}. PairNorm centres and rescales between layers. Its simplest "
-        "rival only starts from larger weights: He initialization."
-    )
-    say.ask("Which of them rescues a deep GCN?")
-    rows = [["layers", *(name for name, _ in ARMS.values())]]
-    alike = {}
-    for depth in depths:
-        lab = Lab(graph, replace(settings, layers=depth))
-        for arm, (name, network) in ARMS.items():
-            build = partial(network, settings=lab.settings)
-            key = f"layers_{depth}{arm}"
-            model = lab.train(key, name, graph.x, demo.a_hat(graph.a), build=build, keep=True)
-            study.keep_trained(model)
-            alike[key] = likeness([run.network for run in model.runs], graph)
-            study.results[key]["likeness"] = alike[key].mean(axis=1).tolist()
-            alike[f"{key}_untrained"] = likeness(untrained(study, build, graph), graph)
-            study.results[key]["likeness_untrained"] = (
-                alike[f"{key}_untrained"].mean(axis=1).tolist()
-            )
-        rows.append([f"{depth}", *(study.cell(f"layers_{depth}{arm}") for arm in ARMS)])
+    say.section("layers", "What does depth do to a GCN?")
+    say.slide("Does a deep GCN make its nodes alike?")
+    say.narration("""Zhao and Akoglu claim that it does, and that PairNorm prevents it. We measure
+        the mean cosine similarity (%) of the last hidden rows, before training. At 100, all nodes
+        point the same way.""")
+    say.ask(f"How similar are the nodes after {DEPTH} layers?")
+    mix = demo.a_hat(lab.a)
+    identity = sp.eye_array(len(lab.graph.y), dtype=np.float32, format="csr")
+    arms = {"GCN": (demo.GCN, mix), "PairNorm": (PairNormGCN, mix), "MLP": (demo.GCN, identity)}
+    rows = [["", *arms]]
+    for depth in (2, DEPTH):
+        settings = replace(lab.settings, layers=depth)
+        for name, (build, a) in arms.items():
+            cosines = []
+            for seed in lab.seeds:
+                with demo.seeded(seed):
+                    network = build(lab.x.shape[1], len(lab.graph.classes), settings)
+                cosines.append(likeness(network, lab.x, a))
+            study.record(f"cosine_{name}_{depth}", name, np.array(cosines))
+        rows.append([f"{depth} layers", *(study.cell(f"cosine_{name}_{depth}") for name in arms)])
     say.table(rows)
-    deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
-    he = study.lead(f"{deep}_he", deep)
-    fits = [study.mean(key, "train") for key in (deep, f"{deep}_he")]
-    study.conclude(
-        f"At {depths[-1]} layers, He's start alone {he.effect}",
-        "A deep GCN fails to fit its labels, unless it starts well",
-        he.better and fits[0] < 0.95 and fits[1] > fits[0] + 0.2,
-    )
-    say.reason("The plain one fits {:.0%} of its training labels, and He's {:.0%}.".format(*fits))
-
-    say.slide("What does PairNorm add?")
-    say.narration("Here is its lead over the other two.")
-    whole = study.lead(f"{deep}_control", deep)
-    beyond = study.lead(f"{deep}_control", f"{deep}_he")
-    say.lead(f"{depths[-1]} layers, vs plain", whole)
-    say.lead(f"{depths[-1]} layers, vs He start", beyond)
-    for depth in depths[:-1]:
-        key = f"layers_{depth}"
-        say.lead(f"{depth} layers, vs plain", study.lead(f"{key}_control", key))
-    study.conclude(
-        f"Beyond a better start, PairNorm {beyond.effect}",
-        "Most of PairNorm's gain can be had without it",
-        whole.better and he.better and he.delta > whole.delta / 2,
-    )
-    say.reason(f"At {depths[0]} layers it {study.lead(f'{shallow}_control', shallow).effect}.")
-    say.reason(
-        f"With PairNorm, depth {study.lead(f'{deep}_control', f'{shallow}_control').effect}."
-    )
-    alike_slide(study, alike, depths)
+    rise = study.lead(f"cosine_GCN_{DEPTH}", "cosine_GCN_2")
+    kept_apart = study.lead(f"cosine_PairNorm_{DEPTH}", f"cosine_GCN_{DEPTH}").worse
+    if not rise.better:
+        say.insight("This run does not establish that depth makes the nodes more alike")
+    elif kept_apart:
+        say.insight("As claimed, depth makes the nodes alike, and PairNorm keeps them apart")
+    else:
+        say.insight("Depth makes the nodes alike, and we do not find that PairNorm prevents it")
+    if rise.better and study.lead(f"cosine_MLP_{DEPTH}", "cosine_MLP_2").better:
+        say.reason("Averaging is not the only cause: an MLP's nodes grow alike with depth too.")
 
 
-def alike_slide(study: Study, alike: dict[str, Array], depths: Sequence[int]) -> None:
-    """The claim is judged before training: a failed fit ends anywhere, even by rounding."""
+def with_pair_norm(study: Study, lab: Lab) -> None:
     say = study.say
-    say.slide("Does a deep GCN make nodes alike?")
-    say.narration(
-        "Take the rows that the last layer gets, and the mean cosine between two of them. At 100, "
-        "all nodes point the same way."
-    )
-    say.ask("How alike are they, before training and after it?")
-    deep, shallow = f"layers_{depths[-1]}", f"layers_{depths[0]}"
-    rows = [["", *(name for name, _ in ARMS.values())]]
-    for stage, part in {"before": "likeness_untrained", "after": "likeness"}.items():
-        for depth in (depths[0], depths[-1]):
-            cells = [study.cell(f"layers_{depth}{arm}", part) for arm in ARMS]
-            rows.append([f"{stage}, {depth} layers", *cells])
-    say.table(rows)
-
-    def rise(arm: str) -> Comparison:
-        lead = demo.compare(alike[deep + arm], alike[shallow + arm])
-        return study.keep(f"{deep}{arm}_likeness", f"{shallow}{arm}_likeness", lead, WORTH_CLAIMING)
-
-    arms = {"for the plain GCN": "", "from He's start": "_he", "with PairNorm": "_control"}
-    claim = grouped({where: verdict(rise(f"{arm}_untrained")) for where, arm in arms.items()})
-    trained = {arm: rise(arm) for arm in arms.values()}
-    study.conclude(
-        f"The claim, on untrained networks, {claim}",
-        "Before training, depth makes nodes alike",
-        rise("_untrained").better,
-    )
-    slowed = demo.compare(alike[f"{deep}_untrained"], alike[f"{deep}_control_untrained"])
-    if rise("_untrained").better and slowed.better:
-        say.reason("PairNorm slows that down.")
-    if rise("_he_untrained").better and trained["_he"].worse:
-        say.reason("From He's start, training pulls them apart again.")
+    say.slide("Does PairNorm make a deep GCN more accurate?")
+    say.narration(f"""Now we train these networks on {lab.graph.name}, for
+        {lab.settings.epochs} epochs and with weight decay {lab.settings.weight_decay}.""")
+    shallow = train_gcn(study, lab, "layers_2", "2 layers", layers=2)
+    deep = train_gcn(study, lab, DEEP, f"{DEPTH} plain layers")
+    study.show(shallow.key)
+    study.show(deep.key, shallow.key)
+    say.ask("How much of that does PairNorm win back?")
+    build = partial(PairNormGCN, settings=lab.settings)
+    normed = train_gcn(study, lab, f"{DEEP}_control", "PairNorm", build=build)
+    study.show(normed.key, deep.key)
+    say.insight(f"At {DEPTH} layers, PairNorm {study.lead(normed.key, deep.key).effect}")
 
 
-def answer(study: Study, depths: Sequence[int]) -> None:
-    high, chance, none = (study.lead(f"gcn_{level}", "mlp") for level in (HIGH, CHANCE, 0))
-    finding = f"At high homophily, using the edges {high.effect}"
-    if high.better and not chance.better:
-        finding = "Edges help when they say something about the class"
-    deep = f"layers_{depths[-1]}"
-    reasons = [
-        f"The GCN against the MLP, at homophily {HIGH}: {cited(high)}.",
-        f"On random edges: {cited(chance)}.",
-        f"With no edge inside a class: {cited(none)}.",
-        f"At {depths[-1]} layers, a better start: {cited(study.lead(f'{deep}_he', deep))}.",
-        f"PairNorm, beyond that start: {cited(study.lead(f'{deep}_control', f'{deep}_he'))}.",
-    ]
+def better_training(study: Study, lab: Lab) -> None:
+    say = study.say
+    say.slide("A deep network has a second problem")
+    say.narration("""Each ReLU zeroes about half of its inputs. With our usual (Glorot) initial
+        weights, that halves the mean square of the activations in each layer. He initialization
+        doubles the variance of the weights.""")
+    layers = np.arange(6)
+    places = np.c_[1.6 * layers, 0 * layers]
+    for name, factor in {"Glorot": 0.5, "He": 1.0}.items():
+        title = f"The mean square in each layer, with {name} initialization"
+        say.draw(Sketch(title, nx.path_graph(6).edges, places, factor**layers, arrows=True))
+    say.idea("Small weights shrink the activations, even with no averaging")
+
+    say.slide("Can the deep GCN do better without PairNorm?")
+    say.narration("""We try two ways to keep the weights larger: He initialization, and no weight
+        decay. Neither changes the averaging.""")
+    study.show(DEEP)
+    say.ask("Does either of them help?")
+    build = partial(HeGCN, settings=lab.settings)
+    he = train_gcn(study, lab, f"{DEEP}_he", "He initialization", build=build)
+    free = train_gcn(study, lab, f"{DEEP}_no_decay", "No weight decay", weight_decay=0.0)
+    study.show(he.key, DEEP)
+    study.show(free.key, DEEP)
+    if study.lead(he.key, DEEP).better or study.lead(free.key, DEEP).better:
+        say.insight("Part of what depth costs can be won back by changing only the training")
+    else:
+        say.insight("Neither change to the training clearly helps")
+
+
+def what_remains(study: Study) -> None:
+    say = study.say
+    say.slide("Was the depth worth it?")
+    say.narration(f"We compare the three remedies, each at {DEPTH} layers, with a 2-layer GCN.")
+    study.show("layers_2")
+    say.ask("Does any of them beat 2 layers?")
+    keys = [f"{DEEP}_control", f"{DEEP}_he", f"{DEEP}_no_decay"]
+    for key in keys:
+        study.show(key, "layers_2")
+    gains = [study.lead(key, "layers_2") for key in keys]
+    if all(gain.worse for gain in gains):
+        say.insight(f"With every remedy, {DEPTH} layers still do worse than 2")
+    elif any(gain.better for gain in gains):
+        say.insight(f"With the right remedy, {DEPTH} layers do better than 2")
+    else:
+        say.insight(f"No remedy makes {DEPTH} layers clearly better than 2")
+
+
+def answer(study: Study, real: dict[str, Point]) -> None:
+    high = study.lead(f"gcn_{HIGH}", "mlp")
+    crossing = study.facts["break_even"]
+    finding = f"At homophily {HIGH:.2f}, using the edges {high.effect}"
+    if high.better and crossing is not None:
+        finding = f"On our generated graphs, edges help above a homophily of about {crossing:.1f}"
+    points = {f"At homophily {h:.2f}": study.lead(f"gcn_{h}", "mlp") for h in (HIGH, LOW, 0)}
+    points |= {f"On {name}": gain for name, (_, gain) in real.items()}
+    reasons = [f"{where}, GCN minus MLP is {cited(gain)}." for where, gain in points.items()]
+    depth = study.lead(f"{DEEP}_he", "layers_2")
+    reasons.append(f"{DEPTH} layers (He initialization) minus 2 layers is {cited(depth)}.")
     study.answer(finding, reasons, READING)
 
 
@@ -418,27 +419,26 @@ def answer(study: Study, depths: Sequence[int]) -> None:
 
 
 def graphs_figure(models: Sequence[Result]) -> Figure:
-    caption = "Test nodes that look alike to the last layer are drawn together. First seed."
-    slide = demo.canvas("What the MLP sees, and what the GCN sees on each graph", caption)
+    caption = "Test nodes with similar hidden rows are drawn close together, for the first seed."
+    slide = demo.canvas("The hidden rows of the MLP, and of the GCN on each graph", caption)
     for ax, model in zip(slide.subplots(1, 3), models):
         demo.paint_hidden(ax, model)
         ax.title.set_fontsize(19)
     return slide
 
 
-def sweep_figure(
-    points: dict[float, Comparison],
-    beside: dict[str, tuple[float, Comparison]],
-    crossing: float | None,
-) -> Figure:
-    slide = demo.canvas("What edges are worth, by homophily", "60/20/20 splits; 95% intervals.")
+def sweep_figure(study: Study, levels: Sequence[float], real: dict[str, Point]) -> Figure:
+    caption = "The models train on 60% of the nodes. The bars are 95% intervals."
+    slide = demo.canvas("What edges are worth, by homophily", caption)
     ax = slide.subplots()
-    series = {"Generated graphs": list(points.items())} | {k: [v] for k, v in beside.items()}
-    for (name, pairs), colour, marker in zip(series.items(), PALETTE, ("o-", "s", "D")):
-        shares, gains, margins = np.transpose(
-            [(h, 100 * c.delta, 100 * c.margin) for h, c in pairs]
-        )
+    series = {"Generated graphs": [(h, study.lead(f"gcn_{h}", "mlp")) for h in levels]}
+    series |= {name: [point] for name, point in real.items()}
+    for (name, points), colour, marker in zip(series.items(), PALETTE, ("o-", "s", "D")):
+        shares = [share for share, _ in points]
+        gains = [100 * gain.delta for _, gain in points]
+        margins = [100 * gain.margin for _, gain in points]
         ax.errorbar(shares, gains, margins, fmt=marker, color=colour, ms=14, lw=3, label=name)
+    crossing = study.facts["break_even"]
     ax.axhline(0, color="black")
     ax.axvline(CHANCE, color="black", linestyle=":", label="Random edges")
     if crossing is not None:
@@ -448,49 +448,36 @@ def sweep_figure(
     return slide
 
 
-def smoothing_figure(study: Study, name: str, hops: list[int], depths: list[int]) -> Figure:
-    caption = f"On {name}. Solid lines are the test, and dashed ones the training labels."
-    slide = demo.canvas("Over-smoothing: lost information, or a failed fit?", caption)
-    sgc = {"": "plain", "_control": "control"}
-    gcn = {arm: label for arm, (label, _) in ARMS.items()}
-    panels = [("sgc", "SGC: hops", hops, sgc), ("layers", "GCN: layers", depths, gcn)]
-    colours = {"": PALETTE[5], "_he": PALETTE[2], "_control": PALETTE[0]}
-    for ax, (family, title, xs, arms) in zip(slide.subplots(1, 2), panels):
-        for arm, label in arms.items():
-            keys = [f"{family}_{x}{arm}" for x in xs]
-            ax.errorbar(xs, *study.curve(keys), fmt="o-", color=colours[arm], lw=4, label=label)
-            ax.plot(xs, study.curve(keys, "train")[0], "--", color=colours[arm], lw=2)
-        ax.set_xscale("log", base=2)
-        ax.set_xticks(xs, map(str, xs))
-        ax.set(title=title, ylim=(0, 104), ylabel="Accuracy (%), ± 1 SD")
-        ax.legend(loc="lower left")
-    return slide
-
-
 def script(study: Study) -> None:
+    shallow = Settings(study.seeds, study.seed, study.size(10, 100, 200))
+    shallow = replace(shallow, width=study.size(16, 32, 64))
+    deep = replace(shallow, layers=DEPTH, dropout=0.1, weight_decay=5e-4)
+    deep = replace(deep, epochs=study.size(10, 200, 200))
+    if study.args.seeds is None:
+        deep = replace(deep, seeds=study.size(study.seeds, 12, 20))
+    if deep.seeds != study.seeds:
+        study.say.caption += f" ({deep.seeds} for depth)"
+        study.say.note(f"Deep networks vary widely, so their section uses {deep.seeds} seeds.")
     study.datasets.append("generated block models")
     graph = datasets.citations(study, "Cora")
     real = [graph] if graph.name == "Cora" else []
     if citeseer := datasets.real_citations(study, "CiteSeer"):
         real.append(citeseer)
-    settings = Settings(
-        study.seeds, study.seed, study.size(10, 200, 200), width=study.size(16, 32, 64)
-    )
-    few = replace(settings, seeds=min(study.seeds, study.size(2, 3, study.seeds)))
-    hops = study.size([1, 4, 16], [1, 4, 16, 64, 256], [2**power for power in range(9)])
-    depths = study.size([2, 8], [2, 4, 16], [2, 4, 8, 16])
-    if not study.args.full:
-        study.say.note(
-            f"To be quick, networks have width {settings.width}, and the last two sections use up "
-            f"to {few.seeds} seeds. --full uses width 64 and 10 seeds."
-        )
-    two_graphs(study, settings)
-    sweep(study, settings, real)
+    levels = [0, LOW, CHANCE, 0.25, 0.3, 0.35, 0.5, HIGH]
+
+    two_graphs(study, shallow)
+    sweep(study, shallow, levels)
+    below_chance(study)
+    points = on_real(study, shallow, real) if real else {}
+    study.say.figure("homophily_sweep.png", sweep_figure(study, levels, points))
     toy(study)
-    many_hops(study, graph, few, hops)
-    many_layers(study, graph, replace(few, dropout=0.1, weight_decay=5e-4), depths)
-    study.say.figure("over_smoothing.png", smoothing_figure(study, graph.name, hops, depths))
-    answer(study, depths)
+    many_hops(study, Lab(graph, shallow), study.size(16, 256, 256))
+    lab = Lab(graph, deep)
+    alike(study, lab)
+    with_pair_norm(study, lab)
+    better_training(study, lab)
+    what_remains(study)
+    answer(study, points)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,7 +13,9 @@ from companions import homophily
 pytestmark = pytest.mark.usefixtures("figures")
 GRAPH = checked(toy())
 BRIEF = demo.Settings(1, epochs=1)
-FAILED_FIT = {"layers_4": 0.2, "layers_4/train": 0.3}
+LAB = demo.Lab(GRAPH, BRIEF)
+DEEP = homophily.DEEP
+LEVELS = [0, 0.1, 0.2, 0.4, 0.8]
 
 
 def test_pairnorm_keeps_the_triangles_apart_where_the_mean_fades(drawn):
@@ -31,65 +33,71 @@ def test_pairnorm_keeps_the_triangles_apart_where_the_mean_fades(drawn):
 @pytest.mark.parametrize(
     ("accuracies", "insight", "present", "absent"),
     [
-        ({}, 0, ["no clear difference"], ["fails to fit"]),
-        (FAILED_FIT, 0, ["fails to fit", "gains 40.0", "30%"], []),
-        ({"layers_4": 0.2}, 0, ["gains 40.0"], ["fails to fit"]),
-        (FAILED_FIT | {"layers_2_control": 0.5}, 1, ["had without it", "At 2 layers it costs 10.0"], []),
-        (FAILED_FIT | {"layers_4_he": 0.3}, 1, ["PairNorm gains 30.0"], ["had without it"]),
+        ({DEEP: 0.2}, 0, ["gains 40.0"], []),
+        ({DEEP: 0.2}, 1, ["won back"], []),
+        ({}, 1, ["Neither"], ["won back"]),
+        ({"layers_2": 0.8}, 2, ["every remedy"], []),
+        ({"layers_2": 0.8, f"{DEEP}_he": 0.8}, 2, ["No remedy"], ["every remedy"]),
+        ({f"{DEEP}_he": 0.8}, 2, ["do better"], ["No remedy"]),
     ],
 )  # fmt: skip
-def test_pairnorm_meets_a_better_start(accuracies, insight, present, absent, study, concluded):
-    found = concluded(lambda: homophily.many_layers(study, GRAPH, BRIEF, [2, 4]), accuracies)
-    check(found[insight], present, absent)
-
-
-@pytest.mark.parametrize("after_training", [0.1, 0.9])
-def test_that_depth_makes_nodes_alike_is_judged_before_training(after_training, study, concluded):
-    deep = {"_untrained": 0.9, "_he_untrained": 0.1, "_control_untrained": 0.5}
-    deep |= dict.fromkeys(homophily.ARMS, after_training)
-    alike = {f"layers_2{arm}": np.full((2, 1000), 0.5) for arm in deep}
-    alike |= {f"layers_4{arm}": np.full((2, 1000), value) for arm, value in deep.items()}
-
+def test_the_remedies_for_depth(accuracies, insight, present, absent, study, concluded):
     def section():
-        for key in alike:
-            study.record(key, key, None, likeness=[0], likeness_untrained=[0])
-        homophily.alike_slide(study, alike, [2, 4])
+        homophily.with_pair_norm(study, LAB)
+        homophily.better_training(study, LAB)
+        homophily.what_remains(study)
 
-    (insight,) = concluded(section, {})
-    check(insight, ["depth makes nodes alike.", "holds for the plain", "fails from He", "not borne out with PairNorm", "slows"], ["pulls them apart"])  # fmt: skip
+    check(concluded(section, accuracies)[insight], present, absent)
 
 
 @pytest.mark.parametrize(
-    ("accuracies", "present", "absent"),
+    ("cosines", "present", "absent"),
     [
-        ({"sgc_4": 0.2}, ["failed fit", "costs 40.0"], []),
-        ({"sgc_4": 0.2, "sgc_4_control": 0.25}, ["costs 40.0", "depth costs 35.0"], ["failed fit"]),
+        ({"GCN": 0.9, "MLP": 0.9}, ["As claimed", "not the only cause"], []),
+        ({"GCN": 0.9, "PairNorm": 0.9}, ["do not find that PairNorm"], ["As claimed", "only cause"]),
+        ({"MLP": 0.9}, ["does not establish"], ["As claimed", "only cause"]),
     ],
 )  # fmt: skip
-def test_the_diagnosis_of_many_hops(accuracies, present, absent, study, concluded):
-    (insight,) = concluded(lambda: homophily.many_hops(study, GRAPH, BRIEF, [1, 4]), accuracies)
+def test_both_halves_of_pairnorms_claim(cosines, present, absent, study, concluded):
+    deep = {f"cosine_{name}_{homophily.DEPTH}": value for name, value in cosines.items()}
+    (insight,) = concluded(lambda: homophily.alike(study, LAB), deep)
     check(insight, present, absent)
 
 
 @pytest.mark.parametrize(
     ("accuracies", "present", "absent"),
     [
-        ({"gcn_0.8": 0.9, "gcn_0.2": 0.3, "gcn_0.4": 0.9}, ["noise cancels", "about 0.30", "inform again"], ["never rises"]),
-        ({}, ["never rises"], ["noise cancels", "inform again"]),
+        ({"sgc_4": 0.2}, ["gains 40.0", "still differed"], []),
+        ({"sgc_4": 0.2, "sgc_4_control": 0.2}, [], ["still differed"]),
+    ],
+)  # fmt: skip
+def test_the_diagnosis_of_many_hops(accuracies, present, absent, study, concluded):
+    (insight,) = concluded(lambda: homophily.many_hops(study, LAB, 4), accuracies)
+    check(insight, present, absent)
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "present", "absent"),
+    [
+        ({"gcn_0.8": 0.9, "gcn_0.1": 0.3, "gcn_0.2": 0.3, "gcn_0.4": 0.9}, ["1/21", "about 0.30", "still hurt", "recovers", "alone does not"], []),
+        ({}, ["does not overtake"], ["1/21", "still hurt", "recovers", "alone does not"]),
+        ({"gcn_0": 0.4, "gcn_0.1": 0.3}, ["still hurt"], ["recovers"]),
     ],
 )  # fmt: skip
 def test_when_edges_help(accuracies, present, absent, study, concluded):
-    def both():
+    def sections():
         homophily.two_graphs(study, BRIEF)
-        homophily.sweep(study, BRIEF, [])
+        homophily.sweep(study, BRIEF, LEVELS)
+        homophily.below_chance(study)
+        homophily.on_real(study, BRIEF, [GRAPH])
 
-    check(" ".join(concluded(both, accuracies)), present, absent)
+    check(" ".join(concluded(sections, accuracies)), present, absent)
 
 
-@pytest.mark.parametrize("change", [{"gcn_0.8": 0.6}, {"gcn_0.2": 0.9}])
-def test_the_answer_follows_the_results(change, answered):
-    def answer(accuracies):
-        return answered(lambda s: homophily.answer(s, [16]), accuracies)
-
-    as_measured = {"gcn_0.8": 0.9}
-    assert answer(as_measured) != answer(as_measured | change)
+@pytest.mark.parametrize(
+    ("high", "crossing", "given"), [(0.9, 0.41, True), (0.9, None, False), (0.6, 0.41, False)]
+)
+def test_the_answer_gives_the_break_even_if_there_is_one(high, crossing, given, study, answered):
+    study.facts["break_even"] = crossing
+    finding = answered(lambda study: homophily.answer(study, {}), {"gcn_0.8": high})
+    assert ("0.4" in finding) == given
