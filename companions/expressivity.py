@@ -6,7 +6,7 @@ Run `python -m companions.expressivity`.
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import networkx as nx
@@ -15,25 +15,26 @@ from matplotlib.figure import Figure
 
 import cora_demo_stepwise as demo
 from companions.common import Array, datasets
-from companions.common.claims import WORTH_CLAIMING, cited, grouped, verdict
+from companions.common.claims import WORTH_CLAIMING, cited, verdict
 from companions.common.datasets import Example
 from companions.common.graph_classifier import Outcome, Plan, classify
 from companions.common.study import Study, options, run
 from companions.common.tree_distance import distances, nearest_distances, tree_movers_distance
 from cora_demo_stepwise import PALETTE, Comparison, Sketch
 
-PAPER = (
-    "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026): a graph neural network (GNN) that can "
-    "tell more graphs apart may generalize worse. Ours is a graph isomorphism network (GIN)."
-)
+TITLE = "Graph Representational Learning: When Does More Expressivity Hurt Generalization?"
+PAPER = f"Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026), “{TITLE}”"
 READING = [
-    "Maskey, Paolino, Jogl, Kutyniok and Lutzeyer (2026), on expressivity and generalization",
+    PAPER,
     "Chuang and Jegelka, Tree Mover's Distance: bridging graph metrics and stability of graph "
     "neural networks (2022)",
 ]
-QUANTILES = (0.15, 0.3, 0.5, 0.75, 1.0)
+NEAREST = 0.15  # the share of the test graphs that the paper compares with all of them
+QUANTILES = (NEAREST, 0.3, 0.5, 0.75, 1.0)
 # The effects that the paper reports: counts to 4 over counts to 7; the nearest graphs over all.
 CLAIMED = {"cycles": 0.013, "Mutagenicity": 0.05, "PROTEINS": 0.015}
+Parts = tuple[list[Example], list[Example]]  # to train on, and to test on
+Encoded = dict[str, list[Example]]  # the same graphs, with each choice of counts
 
 
 class Size(NamedTuple):
@@ -76,47 +77,46 @@ def basis_counts(g: nx.Graph) -> Array:
 def true_counts(g: nx.Graph) -> Array:
     """[nodes, 2]: all 3- and 4-cycles through a node, as closed walks that never turn back."""
     a = nx.to_numpy_array(g)
-    two, d = a @ a, a.sum(axis=1)
+    two = a @ a
+    d = a.sum(axis=1)
     return np.c_[(two * a).sum(axis=1), (two * two).sum(axis=1) - d * d - a @ (d - 1)] / 2
 
 
-def short_cycles(counts: Array) -> int:
-    """The number of 3- and 4-cycles: each is counted once at each of its nodes."""
-    return round(counts[:, 0].sum() / 3 + counts[:, 1].sum() / 4)
+def many_cycles(graphs: Sequence[nx.Graph], length: int) -> Array:
+    """[graphs]: whether a basis has at least the median number of cycles up to this length."""
+    totals = [sum(len(cycle) <= length for cycle in nx.cycle_basis(g)) for g in graphs]
+    return np.array(totals) >= np.median(totals)
 
 
-def renumbered(g: nx.Graph, rng: np.random.Generator) -> nx.Graph:
-    """The same graph, with its nodes in another order."""
-    order = rng.permutation(len(g))
-    return nx.from_numpy_array(nx.to_numpy_array(g)[np.ix_(order, order)])
-
-
-def encodings(graphs: Sequence[nx.Graph], lengths: Sequence[int]) -> dict[str, list[Example]]:
+def encodings(graphs: Sequence[nx.Graph], lengths: Sequence[int]) -> Encoded:
     """Unlabelled examples with no counts, with basis counts up to each length, and true counts."""
-    made: dict[str, list[Example]] = {}
+    made: Encoded = {}
     for g in graphs:
-        a, counts = nx.to_scipy_sparse_array(g, dtype=np.float32), basis_counts(g)
-        columns = {"no counts": counts[:, :0]} | {
-            f"basis to {n}": counts[:, : n - 2] for n in lengths
-        }
-        for name, x in (columns | {"true to 4": true_counts(g)}).items():
+        a = nx.to_scipy_sparse_array(g, dtype=np.float32)
+        counts = basis_counts(g)
+        columns = {f"counts to {n}": counts[:, : n - 2] for n in lengths}
+        columns = {"no counts": counts[:, :0], **columns, "true counts": true_counts(g)}
+        for name, x in columns.items():
             made.setdefault(name, []).append(Example(a, np.c_[np.ones(len(g)), x], 0))
     return made
 
 
-def hold_out(labels: Array, share: float) -> tuple[Array, Array]:
-    """Shuffled training and test numbers, with this share of each class held out."""
+def hold_out(graphs: Sequence[Example], labels: Array, share: float) -> Parts:
+    """Label and shuffle the graphs, and hold out this share of each class."""
+    labelled = [g._replace(label=int(label)) for g, label in zip(graphs, labels)]
     order = np.random.default_rng(0).permutation(len(labels))
-    classes = [order[labels[order] == c] for c in np.unique(labels)]
-    held = np.isin(order, np.concatenate([some[: round(share * len(some))] for some in classes]))
-    return order[~held], order[held]
+    quotas = np.round(share * np.bincount(labels)).astype(int)
+    held = np.isin(order, demo.first_per_class(order, labels, quotas))
+    return [labelled[i] for i in order[~held]], [labelled[i] for i in order[held]]
 
 
 def molecules(n: int) -> list[Example]:
     """A stand-in for real data: trees of three kinds of node, labelled by how often 0 meets 1."""
-    rng, graphs = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    graphs = []
     for size in rng.integers(10, 40, n):
-        parents, kinds = rng.integers(np.arange(1, size)), rng.integers(3, size=size)
+        parents = rng.integers(np.arange(1, size))
+        kinds = rng.integers(3, size=size)
         a = demo.adjacency(np.array([np.arange(1, size), parents]), size)
         label = int(np.mean(kinds[1:] + kinds[parents] == 1) > 2 / 9)
         graphs.append(Example(a, np.c_[np.ones(size), np.eye(3)[kinds]], label))
@@ -126,62 +126,46 @@ def molecules(n: int) -> list[Example]:
 # ==== Distances and errors ========================================================================
 
 
-def flat_map(graphs: Sequence[Example], depth: int) -> Array:
-    """[graphs, 2]: points whose distances come close to the TMDs (metric MDS)."""
-    from sklearn.manifold import smacof
-
+def all_distances(graphs: Sequence[Example], depth: int) -> Array:
+    """[graphs, graphs]: the TMD of each pair."""
     d = np.zeros((len(graphs), len(graphs)))
     for i in range(0, len(graphs), 100):  # the upper half is enough
         d[i : i + 100, i:] = distances(graphs[i : i + 100], graphs[i:], depth)
-    d = np.maximum(d, d.T)
-    points, _ = smacof(d, n_init=2, random_state=0, normalized_stress=False, eps=1e-6)
-    return points
+    return np.maximum(d, d.T)
 
 
-def near_against_far(correct: Array, near: Array) -> Comparison:
-    """Accuracy on the near graphs less that on the rest, with the lecture's interval.
+def mds(d: Array) -> Array:
+    """[graphs, 2]: points whose distances come close to d (multidimensional scaling)."""
+    from sklearn.manifold import smacof
 
-    The weights make the plain mean of each row equal to that difference.
+    return smacof(d, n_init=2, random_state=0, normalized_stress=False, eps=1e-6)[0]
+
+
+def some_minus_all(correct: Array, some: Array) -> Comparison:
+    """Accuracy on some test graphs minus that on all, which include them.
+
+    They are weighted up to stand for all, so that the lecture's paired interval applies.
     """
-    weights = np.where(near, 1 / near.mean(), -1 / (1 - near.mean()))
-    return demo.compare(weights * (correct - correct.mean()), np.zeros_like(correct))
-
-
-def lower_half(values: Array, groups: Sequence[Array]) -> Array:
-    """A mask of the graphs with the lower values in their group."""
-    chosen = [some[values[some].argsort(kind="stable")[: len(some) // 2]] for some in groups]
-    return np.isin(np.arange(len(values)), np.concatenate(chosen))
-
-
-def of_like_size(sizes: Array) -> list[Array]:
-    """Groups of about ten graphs, whose numbers of nodes are nearly the same."""
-    return np.array_split(sizes.argsort(kind="stable"), max(1, len(sizes) // 10))
+    weights = np.bincount(some, minlength=correct.shape[1]) * correct.shape[1] / len(some)
+    return demo.compare(correct.mean() + weights * (correct - correct.mean()), correct)
 
 
 def error_bound(xi: float, train: Sequence[Example], plan: Plan, squared_weights: float) -> float:
     """Maskey et al.'s bound for test graphs within distance xi of the training set."""
-    b, depth, root_n, gamma, delta = plan.width, 2 * (plan.layers + 1), len(train) ** 0.5, 0.1, 0.1
+    b = plan.width
+    depth = 2 * (plan.layers + 1)
+    gamma = delta = 0.1
     degree = max(g.a.sum(axis=1).max() for g in train)
     norm = max(np.linalg.norm(g.x, axis=1).max() for g in train)
     weights = b * squared_weights * (8 * xi / gamma) ** (2 / depth)
     size = b**2 * np.log(2 * b * depth * (2 * degree * norm) ** (1 / depth)) / gamma ** (1 / depth)
-    return float((weights + size / delta + 1) / root_n + xi)
+    return float((weights + size / delta + 1) / len(train) ** 0.5 + xi)
 
 
 # ==== The lecture =================================================================================
 
 
-Parts = tuple[list[Example], list[Example]]  # to train on, and to test on
-
-
-def labelled(graphs: Sequence[Example], labels: Array, share: float) -> Parts:
-    train, test = (
-        [graphs[i]._replace(label=int(labels[i])) for i in part] for part in hold_out(labels, share)
-    )
-    return train, test
-
-
-def compete(study: Study, size: Size, key: str, name: str, parts: Parts, times: int = 1) -> Outcome:
+def gin(study: Study, size: Size, key: str, name: str, parts: Parts, times: int = 1) -> Outcome:
     """Train a GIN with `times` the seeds, and record how it does on the held-out graphs."""
     outcome = classify(*parts, size.plan, demo.progress(name, study.each_seed(times)))
     study.record(key, name, outcome.correct, train=outcome.train.tolist())
@@ -191,122 +175,144 @@ def compete(study: Study, size: Size, key: str, name: str, parts: Parts, times: 
 def linear(study: Study, key: str, name: str, parts: Parts, times: int = 1) -> None:
     """The simplest rival: logistic regression on the number of edges and the sums of features."""
     from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
     known, unknown = ([[g.a.nnz, *g.x.sum(axis=0)] for g in part] for part in parts)
-    model = make_pipeline(StandardScaler(), LogisticRegression(C=100, max_iter=5000))
-    model.fit(known, [g.label for g in parts[0]])
-    correct = model.predict(unknown) == [g.label for g in parts[1]]
+    scaled = StandardScaler().fit(known).transform
+    model = LogisticRegression(max_iter=5000)
+    # Weighting the data weakens the penalty, whose own argument differs between versions.
+    model.fit(scaled(known), [g.label for g in parts[0]], sample_weight=np.full(len(known), 100))
+    correct = model.predict(scaled(unknown)) == [g.label for g in parts[1]]
     study.record(key, name, np.tile(1.0 * correct, (times * study.seeds, 1)))
 
 
-def tree(title: str, g: nx.Graph, values: Mapping[int, int]) -> Sketch:
-    """The walks of two steps from node 0, in a graph where every node has two neighbours."""
-    nodes = [0]
-    for parent in range(3):
-        nodes += sorted(g[nodes[parent]])
+def tree(title: str, value: int) -> Sketch:
+    """The walks of two steps, in a graph where every node has two neighbours and this value."""
     edges = [((child - 1) // 2, child) for child in range(1, 7)]
     places = [(0, 2), (-0.9, 1), (0.9, 1), (-1.35, 0), (-0.45, 0), (0.45, 0), (1.35, 0)]
-    return Sketch(title, edges, places, [values[v] for v in nodes], scale=1)
+    return Sketch(title, edges, places, [value] * 7, scale=1)
 
 
-def the_distance(study: Study) -> None:
+def trees(study: Study) -> None:
     say = study.say
     ring = nx.cycle_graph(6)
     triangles = nx.disjoint_union(nx.cycle_graph(3), nx.cycle_graph(3))
-    graphs = {"A ring of six": ring, "Two triangles": triangles}
-    places = [(1.15 * np.cos(t), 1.15 * np.sin(t)) for t in np.pi / 3 * np.arange(-1, 5)]
-    ones = dict.fromkeys(ring, 1)
+    around = [(1.15 * np.cos(t), 1.15 * np.sin(t)) for t in np.pi / 3 * np.arange(-1, 5)]
     apart = [(1.15, -1), (1.15, 1), (0.5, 0), (-0.5, 0), (-1.15, 1), (-1.15, -1)]
-    layouts = dict(zip(graphs, [places, apart]))
-    say.section("trees", "What a GNN can tell apart")
+    say.section("trees", "Which graphs can a GNN tell apart?")
     say.slide("A GNN sees the tree of walks from each node")
-    say.narration("After two layers, a node knows its neighbours, and theirs. Every node says 1.")
-    drawings = []
-    for name, g in graphs.items():
-        drawings += [
-            Sketch(name, g.edges, layouts[name], [1] * 6),
-            tree("Each node's tree", g, ones),
-        ]
-    say.draw(*drawings)
+    say.narration("""A graph neural network (GNN) is more expressive if it can tell more graphs
+        apart. After two layers, a node has seen its neighbours, and theirs.""")
+    say.draw(
+        Sketch("A ring of six", ring.edges, around, [1] * 6),
+        Sketch("Two triangles", triangles.edges, apart, [1] * 6),
+        tree("Any node's tree", 1),
+    )
     say.idea("The trees are the same, so a GNN cannot tell these graphs apart")
-    say.reason("Comparing such trees is the Weisfeiler-Leman test. Message passing sees no more.")
+    say.reason("Comparing such trees is called the Weisfeiler-Leman test.")
 
-    plain = tree_movers_distance(ring, triangles, depth=3)
-    for g in graphs.values():
+    for g in (ring, triangles):
         nx.set_node_attributes(g, {v: [1, n] for v, n in nx.triangles(g).items()}, "x")
-    counted = tree_movers_distance(ring, triangles, depth=3)
-    first, second = (tree(name, g, nx.triangles(g)) for name, g in graphs.items())
-    say.slide("Now tell each node how many triangles it is in")
-    say.narration(
-        "The Tree Mover's Distance (TMD) is the least cost of turning one graph's trees into "
-        f"another's. With no counts, it is {plain:.0f}."
-    )
-    say.draw(first, second)
-    say.ask("How far apart are they now?")
-    say.formula(
-        f"{len(ring)} trees × {len(first.values)} nodes × a difference of 1 = {counted:.0f}"
-    )
-    say.idea(f"Counts move the two graphs {counted:.0f} apart")
-    say.reason("Now a model can express more, but a test graph may be further from all it knows.")
+    moved = tree_movers_distance(ring, triangles, depth=3)
+    say.slide("Counting cycles makes a GNN more expressive")
+    say.narration("""Give each node the number of triangles that it is in. The Tree Mover's
+        Distance (TMD) is the least cost of turning one graph's trees into another's.""")
+    say.draw(tree("In the ring", 0), tree("In the triangles", 1))
+    say.ask("How far apart are the two graphs now?")
+    say.formula(f"6 trees × 7 nodes × a difference of 1 = {moved:.0f}")
+    say.idea(f"The counts move the two graphs from distance 0 to {moved:.0f}")
+
+
+def cycle_basis(study: Study) -> None:
+    say = study.say
+    house = nx.house_graph()
+    places = [(0, 0), (1.6, 0), (0, 1.1), (1.6, 1.1), (0.8, 2)]
+    drawings = []
+    for cycle in sorted(nx.simple_cycles(house), key=len):
+        thick = dict.fromkeys(nx.utils.pairwise(cycle, cyclic=True), "")
+        on_it = [int(v in cycle) for v in house]
+        drawings.append(Sketch(f"Length {len(cycle)}", house.edges, places, on_it, notes=thick))
+    say.section("cycles", "Can longer cycle counts hurt?")
+    say.slide("The paper counts the cycles of a cycle basis")
+    say.narration("""This graph has three cycles. Join any two and drop the edges that they share,
+        and you get the third. So any two of them are a cycle basis.""")
+    say.draw(*drawings)
+    say.idea("Which cycle basis we get depends on the order of the nodes")
+
+
+def graphs_as_points(study: Study, size: Size, encoded: Encoded, labels: Array) -> None:
+    names = ("no counts", "counts to 4", "counts to 7")
+    tables = {name: all_distances(encoded[name][: size.plotted], size.depth) for name in names}
+    study.say.figure("expressivity_cycles.png", cycles_figure(tables, labels[: size.plotted]))
+    nearest = {name: np.sort(d)[:, 1] for name, d in tables.items()}
+    ratios = nearest["counts to 7"] / nearest["counts to 4"]
+    study.say.insight("Counts of longer cycles move the graphs further apart")
+    study.say.reason(f"""With counts to 7, a graph's nearest other graph is {ratios.mean():.1f} ±
+        {demo.spread(ratios):.1f} times as far as with counts to 4.""")
 
 
 def cycle_labels(study: Study, size: Size) -> None:
     say = study.say
     graphs = random_graphs(size.counted, 35, 55)
-    rng = np.random.default_rng(0)
-    say.section("cycles", "Labels from cycle counts")
-    say.slide("Labels from cycle counts")
-    say.narration(
-        "A cycle basis is a smallest set of cycles from which all others can be put together. Each "
-        f"of {len(graphs):,} random graphs is labelled by whether NetworkX's basis has many 3- and "
-        "4-cycles. A GIN gets, for each node, the basis cycles through it, up to some length."
-    )
-    say.text("The claim: counts up to 4 do best, and longer ones generalize worse.")
-    totals = np.array([short_cycles(basis_counts(g)) for g in graphs])
-    labels = totals >= np.median(totals)
-    encoded = encodings(graphs, (3, 4, 7))
-    parts = {name: labelled(some, labels, size.counted_held_out) for name, some in encoded.items()}
-    known, unknown = map(len, parts["no counts"])
-    times = study.size(2, 2, 1)  # --full keeps to the published study
-    say.text(
-        f"The effect is small. Here {known:,} graphs train, {unknown:,} test, and we use "
-        f"{times * study.seeds} seeds."
-    )
+    labels = many_cycles(graphs, 4)
+    encoded = encodings(graphs, (4, 7))
+    parts = {name: hold_out(some, labels, size.counted_held_out) for name, some in encoded.items()}
+    train, test = parts["no counts"]
+    times = study.size(2, 2, 1)  # the effect is small; --full keeps to the published study
+    say.seeds = times * study.seeds
+    say.slide("The task: does a graph have many short cycles?")
+    say.narration(f"""We label random graphs by whether their basis has many cycles of length 3 or
+        4. We train on {len(train):,} graphs, and test on {len(test):,}.""")
+    say.text("""The model is a graph isomorphism network (GIN), a GNN that sums over neighbours.
+        Each node gets the numbers of basis cycles through it, up to some length.""")
+    say.text(f"In the paper, counting to 7 and not 4 costs {100 * CLAIMED['cycles']:g} points.")
     for name in parts:
-        compete(study, size, f"cycles/{name}", name, parts[name], times)
-    linear(study, "cycles/linear", "linear, to 4", parts["basis to 4"], times)
-    best = "cycles/basis to 4"
-    longer = verdict(study.claim(best, "cycles/basis to 7", CLAIMED["cycles"]))
-    say.slide("Counts of longer and longer cycles")
+        gin(study, size, f"cycles/{name}", name, parts[name], times)
+    short, long = "cycles/counts to 4", "cycles/counts to 7"
+    claim = study.claim(short, long, CLAIMED["cycles"])
+    say.slide("How long should the counted cycles be?")
     study.show("cycles/no counts")
-    study.show("cycles/basis to 3", "cycles/no counts")
-    study.show(best, "cycles/no counts")
+    study.show(short, "cycles/no counts")
     say.ask("Can more information hurt?")
-    study.show("cycles/basis to 7", best)
-    say.insight(f"The claim that longer counts hurt {longer}")
-    if longer != "fails":
-        say.reason("The counts to 4 add up to the label, so longer ones have nothing to add.")
-    say.reason(f"The paper reports a loss of {100 * CLAIMED['cycles']:g} points.")
+    study.show(long, short)
+    say.insight(f"The claim that counting longer cycles hurts {verdict(claim)}")
+    if claim.better and study.mean(long, "train") > study.mean(short, "train"):
+        say.reason(f"""The GIN overfits: its training accuracy rises from
+            {study.cell(short, "train")} to {study.cell(long, "train")}.""")
 
-    say.slide("Two controls")
-    say.narration("One counts all true cycles. The other is a linear model on the summed counts.")
-    study.show(best)
-    say.ask("Does the GIN need the basis? Does the basis need a GIN?")
-    study.show("cycles/true to 4", best)
-    study.show("cycles/linear", best)
-    study.lead("cycles/true to 4", "cycles/no counts")
-    again = np.array([short_cycles(basis_counts(renumbered(g, rng))) for g in graphs[:1000]])
-    study.facts["labels_flipped"] = flipped = np.mean((again >= np.median(totals)) != labels[:1000])
-    study.conclude(
-        f"Just adding up the counts {study.lead('cycles/linear', best).versus('the GIN')}",
-        "The basis knows something that true cycles cannot: the order of the nodes",
-        study.lead("cycles/true to 4", best).worse and flipped > 0,
-    )
-    say.reason(f"Renumbering the nodes flips {flipped:.0%} of the labels.")
-    maps = {name: flat_map(some[: size.plotted], size.depth) for name, some in encoded.items()}
-    say.figure("expressivity_cycles.png", cycles_figure(maps, labels[: size.plotted]))
+    graphs_as_points(study, size, encoded, labels)
+
+    say.slide("What if the label depends on the longer cycles?")
+    say.narration("Keep the graphs and the features, but label by the cycles up to length 7.")
+    say.ask("Do the longer counts still hurt?")
+    long_labels = many_cycles(graphs, 7)
+    for name in ("counts to 4", "counts to 7"):
+        relabelled = hold_out(encoded[name], long_labels, size.counted_held_out)
+        gin(study, size, f"cycles/long labels/{name}", name, relabelled, times)
+    study.show("cycles/long labels/counts to 4")
+    study.show("cycles/long labels/counts to 7", "cycles/long labels/counts to 4")
+    gain = study.lead("cycles/long labels/counts to 7", "cycles/long labels/counts to 4")
+    say.insight(f"With these labels, counting up to 7 {gain.effect}")
+
+    say.slide("Does the first task need a GNN?")
+    say.narration("We give a linear model the counts to 4, each summed over the graph.")
+    linear(study, "cycles/linear", "linear model", parts["counts to 4"], times)
+    study.show(short)
+    study.show("cycles/linear", short)
+    summed = study.lead("cycles/linear", short)
+    say.insight(f"The linear model {summed.versus('the GIN')}")
+    if summed.better:
+        say.reason("The label is a threshold on a weighted sum of these counts.")
+
+    say.slide("Does the first task need the basis?")
+    say.narration("The true counts take in every cycle of length 3 or 4, in the basis or not.")
+    study.show(short)
+    study.show("cycles/true counts", short)
+    true = study.lead("cycles/true counts", short)
+    say.insight(f"Counting every cycle {true.versus('counting those of the basis')}")
+    if true.worse:
+        say.reason("The label depends on the order of the nodes, which only the basis reflects.")
+    say.seeds = study.seeds
 
 
 def cluster_labels(study: Study, size: Size) -> None:
@@ -314,122 +320,115 @@ def cluster_labels(study: Study, size: Size) -> None:
 
     say = study.say
     encoded = encodings(random_graphs(size.clustered, 15, 35), (3, 4, 5, 7))
-    del encoded["true to 4"]
-    say.section("clusters", "Labels from the distance itself")
-    say.slide("Labels from the distance itself")
-    say.narration(
-        f"The TMDs of {size.clustered} graphs, with counts to 5, are laid out in 2-D and split "
-        "into two clusters. The claim: that encoding wins."
-    )
-    say.ask("Which encoding wins?")
-    points = flat_map(encoded["basis to 5"], size.depth)
+    del encoded["true counts"]
+    say.section("clusters", "Do the counts that made the labels win?")
+    say.slide("Do the counts that made the labels win?")
+    say.narration(f"""We cluster {size.clustered} graphs into two classes by their TMD, with counts
+        to 5. The paper claims that those counts then do best.""")
+    say.ask("Which counts win?")
+    points = mds(all_distances(encoded["counts to 5"], size.depth))
     labels = KMeans(2, n_init=10, random_state=0).fit_predict(points)
-    parts = {name: labelled(some, labels, size.held_out) for name, some in encoded.items()}
+    parts = {name: hold_out(some, labels, size.held_out) for name, some in encoded.items()}
     for name in parts:
-        compete(study, size, f"clusters/{name}", name, parts[name])
-    linear(study, "clusters/edges", "size alone", parts["no counts"])
-    matching = "clusters/basis to 5"
-    rivals = [f"clusters/{name}" for name in parts if name != "basis to 5"]
-    lead = study.claim(matching, max(rivals, key=study.mean))
-    study.show(matching)
-    for rival in [*rivals, "clusters/edges"]:
-        study.show(rival, matching)
-    say.insight(f"Does the labels' own encoding win? That claim {verdict(lead)}")
-    if study.mean("clusters/edges") > max(0.9, 1 - labels.mean(), labels.mean()):
-        say.reason("The clusters are mostly about size, which every encoding sees.")
+        gin(study, size, f"clusters/{name}", name, parts[name])
+    linear(study, "clusters/edges", "graph size alone", parts["no counts"])
+    rivals = [f"clusters/{name}" for name in parts if name != "counts to 5"]
+    best = max(rivals, key=study.mean)
+    claim = study.claim("clusters/counts to 5", best)
+    for rival in ["clusters/edges", *rivals]:
+        study.show(rival)
+    study.show("clusters/counts to 5", best)
+    say.insight(f"The claim that counts to 5 do best {verdict(claim)}")
+    commonest = np.bincount(labels).max() / len(labels)
+    if not claim.better and study.mean("clusters/edges") > max(0.9, commonest):
+        say.reason("The clusters differ mostly in size, which a GIN sees without counts.")
 
 
-def real_parts(size: Size, pool: Sequence[Example]) -> Parts:
-    labels = np.array([g.label for g in pool])
-    if size.real is None:
-        return labelled(pool, labels, size.held_out)
-    train, test = labelled(pool, labels, 1 - size.real[0] / len(pool))
-    return train, test[: size.real[1]]
-
-
-def by_distance(study: Study, size: Size, name: str, pool: Sequence[Example]) -> None:
+def the_bound(study: Study) -> None:
     say = study.say
-    train, test = real_parts(size, pool)
-    say.section(name.split()[-1].lower(), f"Far from the training set: {name}")
-    say.slide(f"{name}: does a GIN earn its keep?")
-    say.narration(
-        f"{len(train):,} graphs train it, and {len(test):,} test it. Its rivals are the same "
-        "network with no edges, and a linear model that counts edges and kinds of node."
-    )
-    say.ask("Which wins?")
-    bare_train, bare_test = ([g._replace(a=0 * g.a) for g in part] for part in (train, test))
-    compete(study, size, f"{name}/no edges", "no edges", (bare_train, bare_test))
-    linear(study, f"{name}/linear", "linear", (train, test))
-    gin = compete(study, size, f"{name}/gin", "GIN", (train, test))
-    study.show(f"{name}/no edges")
-    study.show(f"{name}/linear")
-    study.show(f"{name}/gin", f"{name}/no edges", f"{name}/linear")
-    counting = study.lead(f"{name}/gin", f"{name}/linear")
-    wiring = counting.better and study.lead(f"{name}/gin", f"{name}/no edges").better
-    reason = "What is linked to what says more than a count of the parts"
-    study.conclude(f"The GIN {counting.versus('the linear model')}", reason, wiring)
+    known = nx.path_graph(4)
+    places = [(0, 0), (0, 1.3), (1.3, 1.3), (1.3, 0)]
+    drawings = [Sketch("A training graph", known.edges, places, [1] * 4)]
+    for g in (nx.cycle_graph(4), nx.complete_graph(4)):
+        title = f"A test graph, at TMD {tree_movers_distance(known, g, depth=3):.0f}"
+        drawings.append(Sketch(title, g.edges, places, [1] * 4))
+    say.section("distance", "Are graphs near the training set easier?")
+    say.slide("The paper bounds the test error by a distance")
+    say.narration("""Suppose that every test graph is within a TMD of t of some training graph.
+        The paper proves a bound on how far the test error can exceed the training error.""")
+    say.draw(*drawings)
+    say.idea("The bound grows with t, so the paper expects nearer graphs to be easier")
 
-    say.slide(f"{name}: near and far")
-    say.narration("Sort the test graphs by TMD to the nearest training graph, and halve them.")
-    say.ask("The claim: the nearer half is easier. Is it?")
+
+def real_graphs(study: Study, size: Size, name: str, pool: Sequence[Example]) -> None:
+    say = study.say
+    held_out = 1 - size.real[0] / len(pool) if size.real else size.held_out
+    train, rest = hold_out(pool, np.array([g.label for g in pool]), held_out)
+    test = rest[: size.real[1]] if size.real else rest
+    spare = rest[len(test) :][: len(train)]
+    say.slide(f"Are the nearest graphs of {name} easier?")
+    say.narration(f"""We train a GIN on {len(train):,} graphs, and sort {len(test):,} test graphs by
+        their TMD to the nearest training graph.""")
+    say.ask(f"Are the nearest {NEAREST:.0%} easier than the whole test set?")
+    model = gin(study, size, f"{name}/gin", "GIN", (train, test))
     nearest = nearest_distances(test, train, size.depth)
-    study.facts[name] = []
-    for share in QUANTILES:
-        some = nearest.argsort(kind="stable")[: round(share * len(test))]
-        for model in ("gin", "no edges"):
-            study.record(f"{name}/{model}/{share}", model, study.scores[f"{name}/{model}"][:, some])
-        xi = nearest[some].max()
-        bound = error_bound(xi, train, size.plan, gin.squared_weights)
-        study.facts[name].append({"share": share, "distance": xi, "bound": bound})
-    sizes = np.array([len(g.x) for g in test])
-    everything = [np.arange(len(test))]
+    order = nearest.argsort(kind="stable")
+    subsets = {share: order[: round(share * len(test))] for share in QUANTILES}
+    claimed = CLAIMED.get(name, WORTH_CLAIMING)
+    claim = near_and_all(study, f"{name}/gin", subsets, claimed)
+    bound = error_bound(nearest[subsets[NEAREST]].max(), train, size.plan, model.squared_weights)
+    say.insight(f"The claim that nearer graphs are easier {verdict(claim)}")
+    if bound > 1:
+        say.reason(f"The bound is no help: it is {bound:,.0f}, and no error rate exceeds 1.")
 
-    def halves(model: str, half: str, rest: str, mask: Array) -> Comparison:
-        lead = near_against_far(study.scores[f"{name}/{model}"], mask)
-        return study.keep(f"{name}/{model}/{half}", rest, lead, CLAIMED.get(name, WORTH_CLAIMING))
-
-    near = halves("gin", "near", "far", lower_half(nearest, everything))
-    small = halves("gin", "small", "large", lower_half(sizes, everything))
-    matched = halves("gin", "near at its size", "far", lower_half(nearest, of_like_size(sizes)))
-    say.lead("near vs far", near)
-    say.lead("small vs large", small)
-    say.lead("near vs far, at matched size", matched)
-    say.lead(
-        "near vs far, with no edges",
-        halves("no edges", "near", "far", lower_half(nearest, everything)),
-    )
-    verdicts = {"overall": verdict(near), "at matched size": verdict(matched)}
-    reason = "It is nearness, and not size, that makes a graph easier"
-    study.conclude(f"The claim {grouped(verdicts)}", reason, matched.better and not small.better)
-    if study.facts[name][0]["bound"] > 1:
-        bound = study.facts[name][0]["bound"]
-        say.reason(f"The paper's bound on the error rate is {bound:,.0f} or more: no promise.")
+    if claim.better and len(spare) == len(train):
+        say.slide("Is that because the GIN was trained on graphs near them?")
+        say.narration(f"We train on {len(spare):,} other graphs, and keep the same nearest ones.")
+        say.ask("Are they still easier?")
+        gin(study, size, f"{name}/other", "GIN, other training set", (spare, test))
+        other = near_and_all(study, f"{name}/other", subsets, claimed)
+        found = other.choose("easier too", "harder", "not clearly easier")
+        say.insight(f"For a GIN with another training set, these graphs are {found}")
+        if other.better:
+            say.reason("So the first result does not show that distance causes the errors.")
 
 
-def answer(study: Study, names: Sequence[str]) -> None:
-    longer = study.lead("cycles/basis to 7", "cycles/basis to 4")
-    finding = f"Counting longer cycles {longer.effect}"
-    if longer.worse:
-        finding = "When the extra detail says nothing more about the label"
-    useful = study.lead("cycles/basis to 4", "cycles/no counts")
+def near_and_all(study: Study, key: str, subsets: dict[float, Array], claimed: float) -> Comparison:
+    """Record a model's accuracy on each share of the test graphs, and show the first and last."""
+    for share, some in subsets.items():
+        label = f"nearest {share:.0%}" if share < 1 else "all test graphs"
+        study.record(f"{key}/{share}", label, study.scores[key][:, some])
+    near, everything = f"{key}/{NEAREST}", f"{key}/1.0"
+    gain = some_minus_all(study.scores[key], subsets[NEAREST])
+    study.keep(near, everything, gain, claimed)
+    study.show(everything)
+    study.show(near)
+    study.say.lead("Difference from all test graphs", gain)
+    return gain
+
+
+def answer(study: Study) -> None:
+    useless = study.lead("cycles/counts to 7", "cycles/counts to 4")
+    useful = study.lead("cycles/long labels/counts to 7", "cycles/long labels/counts to 4")
+    finding = f"In this run, counting longer cycles {useless.effect}"
+    if useless.worse and useful.better:
+        finding = "It does so when its extra features say nothing more about the label"
     reasons = [
-        f"Counts that make the label, against none: {cited(useful)}.",
-        f"Longer counts on top of those: {cited(longer)}.",
-        "Test graphs near the training set, against far ones:",
+        f"Counts to 7 minus counts to 4, if the label ignores long cycles: {cited(useless)}.",
+        f"The same difference, if the label depends on them: {cited(useful)}.",
     ]
-    reasons += [f"{name}: {cited(study.leads[f'{name}/gin/near', 'far'])}." for name in names]
     study.answer(finding, reasons, READING)
 
 
-def cycles_figure(maps: dict[str, Array], labels: Array) -> Figure:
-    slide = demo.canvas("Graphs placed by their distances, for each encoding", "Generated graphs.")
-    *axes, key = slide.subplots(2, 3).flat
-    for ax, (name, points) in zip(axes, maps.items()):
+def cycles_figure(tables: dict[str, Array], labels: Array) -> Figure:
+    caption = f"Generated graphs, on one scale. ± is the spread over these {len(labels)} graphs."
+    slide = demo.canvas("Each point is a graph, placed by its TMD to the others", caption)
+    for ax, (name, d) in zip(slide.subplots(1, 3, sharex=True, sharey=True), tables.items()):
+        points = mds(d)
         for label, marker, meaning in ((0, "o", "Few short cycles"), (1, "^", "Many short cycles")):
             ax.plot(*points[labels == label].T, marker, color=PALETTE[label], ms=10, label=meaning)
-        ax.set(title=name.capitalize(), xticks=[], yticks=[], aspect=1, adjustable="datalim")
-    key.legend(*ax.get_legend_handles_labels(), loc="center")
-    key.set_axis_off()
+        ax.set(title=name.capitalize(), xticks=[], yticks=[], aspect=1)
+    ax.legend(loc="upper right", bbox_to_anchor=(1, 0))
     return slide
 
 
@@ -437,13 +436,14 @@ def distance_figure(study: Study, names: Sequence[str]) -> Figure:
     slide = demo.canvas("Accuracy by distance to the training set")
     shares = [100 * share for share in QUANTILES]
     for ax, name in zip(slide.subplots(1, len(names), squeeze=False).flat, names):
-        for model, label, style in (("gin", "GIN", "o-"), ("no edges", "No edges", "s--")):
-            scores = study.curve([f"{name}/{model}/{share}" for share in QUANTILES])
-            colour = PALETTE[model != "gin"]
-            ax.errorbar(shares, *scores, fmt=style, color=colour, lw=4, ms=12, label=label)
+        for key, style, colour in zip((f"{name}/gin", f"{name}/other"), ("o-", "s--"), PALETTE):
+            if key in study.results:
+                scores = study.curve([f"{key}/{share}" for share in QUANTILES])
+                label = study.results[key]["label"]
+                ax.errorbar(shares, *scores, fmt=style, color=colour, lw=4, ms=12, label=label)
         ax.set(title=name, xlabel="Nearest test graphs (%)", xticks=shares)
+        ax.legend()
     slide.axes[0].set_ylabel("Accuracy (%), ± 1 SD")
-    slide.legend(*ax.get_legend_handles_labels(), loc="outside right center")
     return slide
 
 
@@ -452,22 +452,20 @@ def script(study: Study) -> None:
     pools = {name: datasets.collection(study, name) for name in ("Mutagenicity", "PROTEINS")}
     real = {name: pool for name, pool in pools.items() if pool}
     if not real:
-        real = {
-            datasets.stand_in(study, "generated molecules"): molecules(sum(size.real or [1000]))
-        }
+        train, test = size.real or (500, 0)
+        real = {datasets.stand_in(study, "generated molecules"): molecules(2 * train + test)}
     study.datasets.append("generated random graphs")
     if not study.args.full:
-        study.say.note(
-            f"This is smaller than the published study, which --full runs: fewer graphs, and a GIN "
-            f"of {size.plan.layers} layers and width {size.plan.width}."
-        )
-    the_distance(study)
+        study.say.note("Our study is smaller than the published one, which --full runs.")
+    trees(study)
+    cycle_basis(study)
     cycle_labels(study, size)
     cluster_labels(study, size)
+    the_bound(study)
     for name, pool in real.items():
-        by_distance(study, size, name, pool)
+        real_graphs(study, size, name, pool)
     study.say.figure("expressivity_distance.png", distance_figure(study, list(real)))
-    answer(study, list(real))
+    answer(study)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

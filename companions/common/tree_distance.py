@@ -113,14 +113,14 @@ def distances(
     """TMD between each of our graphs and each of theirs, a few of ours at a time."""
     right = Forest(theirs, depth)
     found = np.empty((len(ours), len(theirs)))
-    few = max(8, 4000 // len(theirs))
+    few = max(8, 500 // len(theirs))  # more at once would take more memory
     for first in demo.progress("measuring distances", range(0, len(ours), few)):
         left = Forest(ours[first : first + few], depth)
         table = savings_table(left, right)
         for i, (us, size) in enumerate(zip(left.graphs, left.sizes), first):
             rows, total = table[us], size + right.sizes
             rest = total - [best_matching(rows[:, vs]) for vs in right.graphs]
-            found[i] = np.where(rest > 1e-13 * total, rest, 0)  # rounding must not part twins
+            found[i] = np.where(rest > 1e-13 * total, rest, 0)  # equal graphs get exactly 0
     return found
 
 

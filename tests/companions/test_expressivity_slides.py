@@ -7,36 +7,36 @@ import numpy as np
 import pytest
 from helpers import check, insights
 
-import cora_demo_stepwise as demo
 from companions import expressivity
 from companions.common.graph_classifier import Outcome
 
 pytestmark = pytest.mark.usefixtures("figures")
 
 
-def expressivity_answer(study):
-    study.leads["A/gin/near", "far"] = demo.judge(0, 0.1)
-    expressivity.answer(study, ["A"])
-
-
 def test_the_trees_are_alike_until_we_count_and_then_42_apart(drawn, capsys):
-    ring, first, triangles, second, *counted = drawn(expressivity.the_distance)
-    hashes = {nx.weisfeiler_lehman_graph_hash(nx.Graph(list(s.edges))) for s in (ring, triangles)}
-    assert first.values == second.values and len(hashes) == 1
-    assert [tree.values for tree in counted] == [[0] * 7, [1] * 7]
-    assert "6 trees * 7 nodes * a difference of 1 = 42" in capsys.readouterr().out
+    ring, triangles, _, *counted = drawn(expressivity.trees)
+    graphs = [nx.Graph(list(sketch.edges)) for sketch in (ring, triangles)]
+    assert len({nx.weisfeiler_lehman_graph_hash(g) for g in graphs}) == 1
+    assert [set(tree.values) for tree in counted] == [{*nx.triangles(g).values()} for g in graphs]
+    assert "= 42" in capsys.readouterr().out
+
+
+def test_any_two_of_the_drawn_cycles_make_the_third(drawn):
+    a, b, c = ({*map(frozenset, sketch.notes)} for sketch in drawn(expressivity.cycle_basis))
+    assert a ^ b == c
 
 
 @pytest.mark.parametrize(
     ("section", "accuracies", "present", "absent"),
     [
-        ("cycle_labels", {"cycles/basis to 7": 0.3}, ["hurt holds"], []),
-        ("cycle_labels", {"cycles/basis to 7": 0.9}, ["hurt fails"], ["nothing to add"]),
-        ("cycle_labels", {"cycles/true to 4": 0.3}, ["order of the nodes"], []),
-        ("cycle_labels", {}, ["not borne out"], ["order of the nodes"]),
-        ("cluster_labels", {"clusters/basis to 5": 0.9}, ["claim holds"], ["about size"]),
-        ("cluster_labels", {"clusters/no counts": 0.9}, ["claim fails"], []),
-        ("cluster_labels", {"clusters/edges": 0.99}, ["about size"], []),
+        ("cycle_labels", {"cycles/counts to 7": 0.3}, ["hurts holds"], ["overfits"]),
+        ("cycle_labels", {"cycles/counts to 7": 0.3, "cycles/counts to 4/train": 0.9}, ["overfits"], []),
+        ("cycle_labels", {"cycles/counts to 7": 0.9, "cycles/counts to 4/train": 0.9}, ["hurts fails"], ["overfits"]),
+        ("cycle_labels", {"cycles/true counts": 0.3, "cycles/linear": 1}, ["order of the nodes", "weighted sum"], []),
+        ("cycle_labels", {}, ["not borne out"], ["order of the nodes", "weighted sum"]),
+        ("cluster_labels", {"clusters/counts to 5": 0.9, "clusters/edges": 0.99}, ["holds"], ["in size"]),
+        ("cluster_labels", {"clusters/no counts": 0.9}, ["fails"], ["in size"]),
+        ("cluster_labels", {"clusters/edges": 0.99}, ["in size"], []),
     ],
 )  # fmt: skip
 def test_the_claims_on_expressivity(section, accuracies, present, absent, study, concluded):
@@ -47,32 +47,32 @@ def test_the_claims_on_expressivity(section, accuracies, present, absent, study,
 @pytest.mark.parametrize(
     ("easy", "present", "absent"),
     [
-        ("near", ["holds overall and at matched size", "not size"], []),
-        ("far", ["fails overall"], ["not size"]),
-        ("small", ["holds overall;"], ["not size"]),
+        (["near", "near"], ["holds", "does not show"], []),
+        (["near", "far"], ["holds", "harder"], ["does not show"]),
+        (["far"], ["fails"], ["another training set"]),
     ],
 )
 def test_the_claim_on_distance(easy, present, absent, study, monkeypatch, capsys):
-    def distance(test, *_):
-        noise = np.random.default_rng(0).random(len(test))
-        return noise + [len(g.x) * (easy == "small") for g in test]
+    distances = np.random.default_rng(0).random(400)
+    seen = []
 
     def classify(train, test, *rest):
-        order = np.array([len(g.x) for g in test]) if easy == "small" else distance(test)
-        right = (order < np.median(order)) != (easy == "far")
+        right = (distances < 0.5) == (easy[len(seen)] == "near")
+        seen.append({id(g.x) for g in train})
+        assert seen[-1].isdisjoint(id(g.x) for g in test)
         return Outcome(np.ones(2), np.tile(1.0 * right, (2, 1)), 1)
 
     monkeypatch.setattr(expressivity, "classify", classify)
-    monkeypatch.setattr(expressivity, "nearest_distances", distance)
+    monkeypatch.setattr(expressivity, "nearest_distances", lambda *_: distances)
     size = expressivity.QUICK._replace(real=(40, 400))
-    expressivity.by_distance(study, size, "A", expressivity.molecules(440))
-    check(insights(capsys.readouterr().out)[1], present, absent)
+    expressivity.real_graphs(study, size, "A", expressivity.molecules(500))
+    check(" ".join(insights(capsys.readouterr().out)), present, absent)
+    assert len(set.union(*seen)) == sum(map(len, seen))  # the training sets share no graph
 
 
-@pytest.mark.parametrize("change", [{"cycles/basis to 7": 0.6}])
-def test_the_answer_follows_the_results(change, answered):
-    def answer(accuracies):
-        return answered(expressivity_answer, accuracies)
-
-    as_measured = {"cycles/basis to 7": 0.5}
-    assert answer(as_measured) != answer(as_measured | change)
+@pytest.mark.parametrize(
+    ("useless", "useful", "blamed"), [(0.5, 0.7, True), (0.6, 0.7, False), (0.5, 0.5, False)]
+)
+def test_the_answer_names_a_cause_only_if_removing_it_helps(useless, useful, blamed, answered):
+    accuracies = {"cycles/counts to 7": useless, "cycles/long labels/counts to 7": useful}
+    assert ("label" in answered(expressivity.answer, accuracies)) == blamed
