@@ -1,6 +1,6 @@
 """How a companion words its verdict on a claim."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from cora_demo_stepwise import Comparison
 
@@ -18,17 +18,6 @@ def cited(lead: Comparison) -> str:
     """A lead that an answer rests on. It says so if other seeds could well tip it."""
     near_zero = min(abs(lead.low), abs(lead.high)) < lead.margin / 4
     return f"{lead}{', at the edge' if near_zero else ''}"
-
-
-def grouped(words: Mapping[str, str]) -> str:
-    """'holds on A; it fails on B and on C', from the words for each condition."""
-    groups: dict[str, list[str]] = {}
-    for condition, word in words.items():
-        groups.setdefault(word, []).append(condition)
-    return "; it ".join(
-        f"{word.split(':')[0]} {listed(conditions)}{' (too noisy to tell)' if ':' in word else ''}"
-        for word, conditions in groups.items()
-    )
 
 
 def listed(items: Sequence[object]) -> str:

@@ -53,19 +53,13 @@ class Study:
         return model
 
     def show(self, key: str, *against: str) -> None:
-        """A bar, with its lead over each of the others."""
+        """A bar, with its difference from each of the others."""
         result = self.results[key]
         fitted = float(np.mean(result.get("train", 1)))
         self.say.head()
         self.say.bar(result["label"], self.scores[key].mean(axis=1), fitted)
         for other in against:
             self.say.lead(f"Difference from {self.results[other]['label']}", self.lead(key, other))
-
-    def conclude(self, finding: str, reason: str, borne_out: object) -> None:
-        """The Insight leads with its reason, where the run bears that out."""
-        self.say.insight(reason if borne_out else finding)
-        if borne_out:
-            self.say.reason(f"{finding}.")
 
     def keep(self, key: str, against: str, lead: Comparison, claimed: float = np.inf) -> Comparison:
         """A pair is judged once, both ways round, so that it has one verdict throughout.

@@ -66,7 +66,7 @@ def test_on_real_data(companion, real_data, mirror, tmp_path, capsys, request):
     )
     assert mirror.requests == []
     (deck,) = tmp_path.glob("companion-*-quick.html")
-    for spills, _ in overflow(request.getfixturevalue("show")(deck)):
+    for spills, _ in overflow(request.getfixturevalue("show")(deck), size=30):
         assert spills == []
 
 
