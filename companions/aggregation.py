@@ -190,7 +190,7 @@ def hub_by_hand(study: Study) -> None:
     say.narration("Every node starts at 1. The hub takes a weighted sum of itself and its leaves.")
     say.draw(*sketches)
     say.formula(*(f"{NAMES.get(name, name)}: {formula}" for name, formula in FORMULAS.items()))
-    say.text("Node u gives node v this weight, where d = degree + 1. Row weights give the mean.")
+    say.text("Node u weights v's value by this, with d = degree + 1. Row weights give the mean.")
     say.idea("Three weightings normalize by degree, and the plain sum does not")
 
 
@@ -199,8 +199,8 @@ def normalizations(study: Study, graph: Graph, settings: Settings) -> None:
     say.section("weights", "How should a node weight its neighbours?")
     hub_by_hand(study)
     say.slide(f"Does it matter which normalization we use on {graph.name}?")
-    say.narration("""We train a two-layer graph convolutional network (GCN) with each of them.
-        The validation labels choose each model's weight decay.""")
+    say.narration("""On this citation graph, we train a two-layer graph convolutional network (GCN)
+        with each. The validation labels choose each model's weight decay.""")
     study.show(tune(study, graph, "mlp", None, settings))
     say.ask("Will one of the three stand out?")
     keys = [tune(study, graph, method, weighted(graph.a, method), settings) for method in POWERS]
@@ -323,7 +323,7 @@ def path_by_hand(study: Study) -> None:
         sketches.append(Sketch(f"Round {done}", edges, places, values, labels, arrows=True))
     say.slide("A recurrent neural network (RNN) can be drawn as a graph")
     say.narration(
-        "In each round, every token x moves one hop towards the readout node at the left."
+        "In each round, every letter (token) x moves one edge left, to the orange readout node."
     )
     say.draw(*sketches[:2])
     say.draw(*sketches[2:])
@@ -364,7 +364,7 @@ def recurrence(study: Study, settings: Settings) -> None:
     order = study.lead("path", "bag")
     say.insight(f"The RNN {order.versus('the sum of the tokens')}")
     if order.better and study.lead("positions", "bag").better:
-        say.reason("A sum loses the order. Given the positions, even a linear model does better.")
+        say.reason("A sum loses the order. Told each token's place, a linear model beats it.")
 
 
 def answer(study: Study, layers: int) -> None:

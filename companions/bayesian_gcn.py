@@ -8,6 +8,7 @@ predictions over graphs drawn from it. Run `python -m companions.bayesian_gcn`.
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ NAMES = {
     "none": "MLP",  # the same network with no edges
     "gcn": "GCN",
     "dropout": "GCN, dropout averaged",
+    "smoothed": "GCN, predictions smoothed",
     "rescaled": "rescaled GCN",
     "unfitted": "Bayesian GCN, no fit",
     "bayesian": "Bayesian GCN",
@@ -190,9 +192,10 @@ def predict(graph: Graph, plan: Schedule, seed: int, kind: str) -> tuple[Array, 
                 blocks.fit(plan.steps if kind == "bayesian" else 0, plan.non_edges, rng)
             a = blocks.draw(rng)
             mix = demo.tensor(demo.a_hat(a), dense_up_to=0)  # for the next epoch
-    if kind in ("none", "gcn"):
-        return probabilities(observed, dropout=False), a
-    return np.mean(samples, axis=0), a
+    own = probabilities(observed, dropout=False)
+    if kind == "smoothed":
+        return np.sum([0.9**k * demo.smooth(own, a, k) for k in range(11)], axis=0), a
+    return (own if kind in ("none", "gcn") else np.mean(samples, axis=0)), a
 
 
 def with_labels(graph: Graph, per_class: int, seed: int) -> Graph:
@@ -271,11 +274,14 @@ def contest(study: Study, condition: str, tasks: list[Graph], plan: Schedule) ->
     return runs
 
 
-def sketch(title: str, a: Matrix, values: Array, around: int | None = None) -> Sketch:
+def sketch(title: str, a: Matrix, values: Array, around: int = -1, circle: bool = False) -> Sketch:
     """A graph on the toy's nodes, with the edges around one of them drawn thick."""
     angles = np.pi / 3 * np.array([0, 2, 4, 1, 3, 5])
-    ring = np.c_[np.cos(angles), np.sin(angles)]
-    places = 1.15 * np.r_[ring - [1.6, 0], ring * [-1, 1] + [1.6, 0]]
+    right = 1.15 * np.c_[1.6 - np.cos(angles), np.sin(angles)]
+    if circle:  # edges between the two rings would pass behind nodes
+        angles = np.pi / 6 * (np.array([0, 2, 3, 1, 4, 5]) - 2.5)
+        right = 2.2 * np.c_[np.cos(angles), np.sin(angles)]
+    places = np.r_[right * [-1, 1], right]
     edges = np.transpose(sp.triu(a).nonzero()).tolist()
     thick = {(u, v): "" for u, v in edges if around in (u, v)}
     return Sketch(title, edges, places, values, range(12), thick)
@@ -293,7 +299,7 @@ def by_hand(study: Study) -> None:
     say.narration(f"""A GCN trusts every edge. To allow for wrong ones, suppose that the nodes form
         communities, and that each pair was linked at random: between communities, with a
         probability of only {DELTA}.""")
-    chances = Grid("Link probabilities", np.where(np.eye(2), blocks.beta, DELTA), scale=1)
+    chances = Grid("Rounded probabilities", np.where(np.eye(2), blocks.beta, DELTA), scale=1)
     say.draw(sketch("Two communities", demo.TOY_A, sides), chances)
     say.idea("The probability of an edge depends only on its ends' communities")
 
@@ -307,7 +313,7 @@ def by_hand(study: Study) -> None:
 
     say.slide("Draw new graphs from the fitted model")
     say.narration("""Blue nodes have a word that marks the left topic, and node 1 lacks it. In each
-        drawn graph, node 1 averages that word with other neighbours.""")
+        drawn graph, node 1 has new neighbours, and averages the word with the weights of Â.""")
     draws = [blocks.draw(rng) for _ in range(3)]
     values = [round(float(demo.smooth(demo.WORD, a, 1)[1]), 2) for a in draws]
     say.draw(*(sketch(f"Node 1 gets {v:.2f}", a, demo.WORD, 1) for a, v in zip(draws, values)))
@@ -370,6 +376,14 @@ def controls(study: Study, graph: Graph, plan: Schedule, per_class: int) -> None
     say.lead("Dropout averaged minus GCN", averaging)
     say.insight(f"Averaging over dropout {averaging.effect}")
 
+    say.slide(f"With {per_class} labels per class, is more averaging on the real graph enough?")
+    say.text("We add up the GCN's probabilities after k = 0 to 10 rounds of Â, with weights 0.9^k.")
+    study.show(gcn)
+    train(study, "smoothed", condition, tasks, plan)
+    study.show(bayesian, f"smoothed_{condition}")
+    beyond = study.lead(bayesian, f"smoothed_{condition}")
+    say.insight(f"The Bayesian GCN {beyond.versus('a smoothed GCN')}")
+
     say.slide(f"With {per_class} labels per class, does the fit matter?")
     say.text("We skip the fit, so the communities are just the GCN's own predictions.")
     study.show(gcn)
@@ -396,7 +410,8 @@ def wrong_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -
     say.section("noise", "Is it more robust to wrong edges?")
     say.slide("Rewiring makes some of the edges random")
     say.narration("We pick pairs of edges and swap their ends. We use 20 labels per class.")
-    say.draw(sketch("Observed", demo.TOY_A, sides), sketch("Half rewired", rewired, sides))
+    ring = partial(sketch, values=sides, circle=True)
+    say.draw(ring("Observed", demo.TOY_A), ring("Half rewired", rewired))
     say.idea("Every node keeps its degree, but more edges join different topics")
     for share in shares:
         say.slide(f"With {share}% of the edges rewired")
@@ -407,7 +422,7 @@ def wrong_edges(study: Study, graph: Graph, plan: Schedule, shares: list[int]) -
     say.slide("An attack aims at chosen nodes")
     say.narration("The attacker moves half of a target's edges to nodes of other topics.")
     after = attacked(demo.TOY_A, topics, np.array([1]), 0)
-    say.draw(sketch("Observed", demo.TOY_A, sides, 1), sketch("Attacked", after, sides, 1))
+    say.draw(ring("Observed", demo.TOY_A, around=1), ring("Attacked", after, around=1))
     say.idea("Node 1 now averages with the wrong topic too")
     targets = np.sort(np.random.default_rng(0).permutation(graph.split.test)[:TARGETS])
     say.slide(f"With {len(targets)} test papers attacked")
@@ -465,13 +480,15 @@ def answer(study: Study, per_class: int, share: int, doubt: str) -> None:
     lines = ["These are the Bayesian GCN's gains, in points of accuracy:"]
     for name, kind, condition in [
         (f"{per_class} labels per class", "bayesian", few),
-        ("The same with no fit", "unfitted", few),
+        ("With no fit", "unfitted", few),
         (f"{share}% rewired", "bayesian", f"20_{share}"),
         ("An attack", "bayesian", "20_attack"),
     ]:
         rival = stronger_rival(study, condition)
         gain = study.claim(f"{kind}_{condition}", f"{rival}_{condition}")
         lines.append(f"{name}, against the {NAMES[rival]}: {cited(gain)}.")
+    beyond = study.lead(f"bayesian_{few}", f"smoothed_{few}")
+    lines.insert(2, f"The same, against a GCN whose predictions are smoothed: {cited(beyond)}.")
     rival = stronger_rival(study, few)
     gain = study.claim(f"bayesian_{few}", f"{rival}_{few}")
     finding = f"With few labels, the Bayesian GCN {gain.versus(f'the {NAMES[rival]}')}"
@@ -482,7 +499,7 @@ def answer(study: Study, per_class: int, share: int, doubt: str) -> None:
 
 def drawn_figure(graph: Graph, drawn: Matrix) -> Figure:
     where = demo.map_of(graph)
-    caption = f"{graph.name}: the same {len(where.nodes):,} papers in the same places, by topic."
+    caption = f"The same {len(where.nodes):,} papers, by topic. The drawn edges are longer."
     slide = demo.canvas("The same communities, with other edges", caption)
     graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
     for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):

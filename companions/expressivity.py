@@ -202,7 +202,7 @@ def trees(study: Study) -> None:
     say.section("trees", "Which graphs can a GNN tell apart?")
     say.slide("A GNN sees the tree of walks from each node")
     say.narration("""A graph neural network (GNN) is more expressive if it can tell more graphs
-        apart. After two layers, a node has seen its neighbours, and theirs.""")
+        apart. A node's tree lists its neighbours, and then theirs, itself included.""")
     say.draw(
         Sketch("A ring of six", ring.edges, around, [1] * 6),
         Sketch("Two triangles", triangles.edges, apart, [1] * 6),
@@ -295,7 +295,7 @@ def cycle_labels(study: Study, size: Size) -> None:
     say.insight(f"With these labels, counting up to 7 {gain.effect}")
 
     say.slide("Does the first task need a GNN?")
-    say.narration("We give a linear model the counts to 4, each summed over the graph.")
+    say.narration("The GIN got counts to 4. A linear model gets their sums over the graph.")
     linear(study, "cycles/linear", "linear model", parts["counts to 4"], times)
     study.show(short)
     study.show("cycles/linear", short)
@@ -341,7 +341,7 @@ def cluster_labels(study: Study, size: Size) -> None:
     say.insight(f"The claim that counts to 5 do best {verdict(claim)}")
     commonest = np.bincount(labels).max() / len(labels)
     if not claim.better and study.mean("clusters/edges") > max(0.9, commonest):
-        say.reason("The clusters differ mostly in size, which a GIN sees without counts.")
+        say.reason("One class has the larger graphs, which a GIN sees without counts.")
 
 
 def the_bound(study: Study) -> None:
@@ -377,7 +377,7 @@ def real_graphs(study: Study, size: Size, name: str, pool: Sequence[Example]) ->
     claimed = CLAIMED.get(name, WORTH_CLAIMING)
     claim = near_and_all(study, f"{name}/gin", subsets, claimed)
     bound = error_bound(nearest[subsets[NEAREST]].max(), train, size.plan, model.squared_weights)
-    say.insight(f"The claim that nearer graphs are easier {verdict(claim)}")
+    say.insight(f"On {name}, the claim that nearer is easier {verdict(claim)}")
     if bound > 1:
         say.reason(f"The bound is no help: it is {bound:,.0f}, and no error rate exceeds 1.")
 
@@ -412,7 +412,7 @@ def answer(study: Study) -> None:
     useful = study.lead("cycles/long labels/counts to 7", "cycles/long labels/counts to 4")
     finding = f"In this run, counting longer cycles {useless.effect}"
     if useless.worse and useful.better:
-        finding = "It does so when its extra features say nothing more about the label"
+        finding = "It can, when its extra features are irrelevant to the label"
     reasons = [
         f"Counts to 7 minus counts to 4, if the label ignores long cycles: {cited(useless)}.",
         f"The same difference, if the label depends on them: {cited(useful)}.",

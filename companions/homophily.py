@@ -197,7 +197,7 @@ def sweep(study: Study, settings: Settings, levels: Sequence[float]) -> None:
     else:
         say.insight(f"The GCN breaks even with the MLP at a homophily of about {crossing:.2f}")
     if earliest is not None and latest is not None:
-        say.reason(f"The intervals allow any value from {earliest:.2f} to {latest:.2f}.")
+        say.reason(f"The break-even homophily could be from {earliest:.2f} to {latest:.2f}.")
 
 
 def below_chance(study: Study) -> None:
@@ -232,7 +232,7 @@ def on_real(study: Study, settings: Settings, graphs: Sequence[Graph]) -> dict[s
     """The GCN's gain on real graphs, with the same share of labels as on the generated ones."""
     say = study.say
     say.slide("What are the edges of real graphs worth?")
-    say.narration("As before, we train on 60% of the nodes, and report test accuracy (%).")
+    say.narration("We train on 60% of the nodes, and report test accuracy (%).")
     say.ask("Does the GCN beat the MLP on citation graphs too?")
     rows = [["", "homophily", "average degree", "MLP", "GCN"]]
     points = {}
@@ -273,7 +273,7 @@ def toy(study: Study) -> None:
     say.idea("Repeated averaging makes all nodes alike: this is over-smoothing")
 
     say.slide("PairNorm")
-    say.narration("After each round, PairNorm centres the values and scales them back up.")
+    say.narration("After each round, PairNorm standardizes the values h over all six nodes.")
     say.formula("h_v ← {h_v - mean}/{standard deviation}")
     kept = toy_rows(64, pair_norm=True)
     say.draw(faded[-1], triangles("After 64 rounds with PairNorm", kept[-1]))
@@ -283,9 +283,9 @@ def toy(study: Study) -> None:
 def many_hops(study: Study, lab: Lab, hops: int) -> None:
     say = study.say
     say.slide(f"Do {hops} rounds of averaging erase the topics?")
-    say.narration(f"""Simple graph convolution (SGC) averages the words of {lab.graph.name} first,
-        and then trains an MLP. We also try centring and rescaling the averaged rows once, which
-        adds no information.""")
+    say.narration(f"""With {lab.labels}, simple graph convolution (SGC) averages the words of
+        {lab.graph.name}, and then trains an MLP. We also try giving the averaged rows one length,
+        then centring and rescaling them, which adds no information.""")
     words = lab.x.toarray()
     few = study.keep_trained(lab.train("sgc_2", "2 rounds", demo.smooth(words, lab.a, 2)))
     smoothed = demo.smooth(words, lab.a, hops)
@@ -297,7 +297,7 @@ def many_hops(study: Study, lab: Lab, hops: int) -> None:
     control = study.keep_trained(lab.train(f"{many.key}_control", f"{hops} rounds, rescaled", x))
     study.show(control.key, many.key)
     cure = study.lead(control.key, many.key)
-    say.insight(f"After {hops} rounds, centring and rescaling {cure.effect}")
+    say.insight(f"After {hops} rounds, normalizing the rows {cure.effect}")
     if cure.better and study.lead(many.key, few.key).worse:
         say.reason("So the rows still differed by topic, but too little for the MLP to learn from.")
 
@@ -406,7 +406,7 @@ def answer(study: Study, real: dict[str, Point]) -> None:
     crossing = study.facts["break_even"]
     finding = f"At homophily {HIGH:.2f}, using the edges {high.effect}"
     if high.better and crossing is not None:
-        finding = f"On our generated graphs, edges help above a homophily of about {crossing:.1f}"
+        finding = f"At degree {DEGREE}, edges help above a homophily of about {crossing:.1f}"
     points = {f"At homophily {h:.2f}": study.lead(f"gcn_{h}", "mlp") for h in (HIGH, LOW, 0)}
     points |= {f"On {name}": gain for name, (_, gain) in real.items()}
     reasons = [f"{where}, GCN minus MLP is {cited(gain)}." for where, gain in points.items()]

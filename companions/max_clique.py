@@ -44,7 +44,7 @@ PLANTED = 12  # nodes in the clique that is hidden in each generated graph
 STEPS = 5  # the networks are trained for this many replicator steps, so verdicts are taken there
 TEST_STEPS = (0, 1, STEPS, 100)
 FEWER_STEPS = (0, 1, 3)  # to train through, in place of STEPS
-POWERS = (1, 2, 4, 8, 16, 32)  # one of them sharpens the product
+POWERS = (1, 2, 4, 8, 16)  # of degree and of clustering, to sharpen their product
 LABELS = {"even": "even", "degree": "degree", "product": "product", "mlp": "MLP", "gcn": "GCN"}
 
 # ==== Search ======================================================================================
@@ -137,22 +137,22 @@ def node_features(a: Array) -> Array:
     return np.c_[d / max(d.max(), 1), clustering, np.log1p(d)]
 
 
-def product(a: Array, power: int = 1) -> Array:
-    """The networks' rival multiplies two of their inputs. A higher power makes it sharper."""
-    degree, clustering, _ = node_features(a).T
-    x = (degree * clustering) ** power + 1e-30
+def product(a: Array, powers: Sequence[int] = (1, 1)) -> Array:
+    """The networks' rival multiplies two of their inputs. Higher powers make it sharper."""
+    x = np.prod(node_features(a)[:, :2] ** powers, axis=1) + 1e-30
     return x / x.sum()
 
 
-def best_power(training: Sequence[Array]) -> int:
+def best_powers(training: Sequence[Array]) -> tuple[int, int]:
     """Chosen as the networks' weights are: by x'Mx after STEPS steps, on the training graphs."""
 
-    def score(a: Array, power: int) -> float:
+    def score(a: Array, powers: tuple[int, int]) -> float:
         m = regularized(a)
-        x = replicator(m, product(a, power), STEPS)
+        x = replicator(m, product(a, powers), STEPS)
         return x @ m @ x
 
-    return max(POWERS, key=lambda power: sum(score(a, power) for a in training))
+    pairs = [(p, q) for p in POWERS for q in POWERS]
+    return max(pairs, key=lambda powers: sum(score(a, powers) for a in training))
 
 
 def clique_batch(graphs: Sequence[Array]) -> Batch:
@@ -252,7 +252,9 @@ def gather(study: Study) -> tuple[list[Array], dict[str, list[Array]]]:
     study.datasets.append("generated G(100, 1/2)")
     sets[study.datasets[-1]] = [planted(100, PLANTED, seed)[0] for seed in range(100)[:limit]]
     counts = listed([f"{len(held)} graphs of {key}" for key, held in sets.items()])
-    study.say.note(f"We test on {counts}. Those last are random, with a clique of {PLANTED} added.")
+    study.say.note(
+        f"We test on {counts}. Those link half of all pairs, plus a clique of {PLANTED}."
+    )
     return training, sets
 
 
@@ -362,9 +364,8 @@ def simplex(title: str, m: Array) -> Sketch:
     """x'Mx for each way to deal four quarters to the path. A corner has all on the nearest node."""
     deals = np.array([(left, top, 4 - left - top) for top in range(5) for left in range(5 - top)])
     scores = np.array([x @ m @ x for x in deals / 4])
-    steps = [(u, v) for u, v in combinations(range(15), 2) if abs(deals[u] - deals[v]).sum() == 2]
     places = np.c_[(deals[:, 2] - deals[:, 0]) / 2, 0.82 * deals[:, 1]]
-    return Sketch(title, steps, places, scores == scores.max(), [f"{s:.2f}" for s in scores])
+    return Sketch(title, [], places, scores == scores.max(), [f"{s:.2f}" for s in scores])
 
 
 def motzkin_straus(study: Study) -> None:
@@ -372,22 +373,22 @@ def motzkin_straus(study: Study) -> None:
     a = nx.to_numpy_array(PATH)
     say.section("smooth", "From subsets to a smooth problem")
     say.slide("Motzkin and Straus replace the subsets by a score")
-    say.narration("""Spread one unit of mass x over the nodes, and draw two nodes by their mass.
+    say.narration("""Spread one unit of mass x over the nodes, and pick a node by its mass, twice.
         The score is the chance that those two are linked.""")
-    points = {"A clique": np.array([2, 2, 0]) / 4, "No clique": np.array([1, 2, 1]) / 4}
+    points = {"A clique": np.array([2, 2, 0]) / 4, "Not a clique": np.array([1, 2, 1]) / 4}
     say.draw(*(path(f"{name}: {x @ a @ x:.2f}", x) for name, x in points.items()))
     say.formula("score = x^T A x", "its maximum = 1 - {1}/{k}")
     say.idea("The maximum score gives the size k of the largest clique")
     say.reason("But an x that is not a clique can reach that score too.")
 
     say.slide("Every x is a point of a triangle, the simplex")
-    say.narration("At a corner, all the mass is on one node. Each point shows its score.")
+    say.narration("Each circle is one x, with its score. A corner puts all the mass on one node.")
     say.draw(
         path("The left peak", points["A clique"]),
         simplex("Under A: a ridge", a),
         simplex("Under M = A + I/2: two peaks", regularized(a)),
     )
-    say.idea("With I/2 added, only cliques are peaks")
+    say.idea("With half the identity I added, only cliques are peaks")
     say.reason("The added term is largest when the mass is on few nodes.")
 
 
@@ -436,7 +437,7 @@ for step in range({STEPS}):
     x = x * (M @ x) / (x @ M @ x)
 loss = -(x @ M @ x)""")
     say.idea("The gradient passes back through the replicator steps")
-    say.reason(f"We train for {STEPS} steps, so we also judge every start after {STEPS} steps.")
+    say.reason(f"The loss comes after {STEPS} replicator steps, so we judge every start there too.")
 
     say.slide("Two networks differ only in whether they average")
     say.narration("""A multi-layer perceptron (MLP) sees each node's own features. A graph
@@ -464,23 +465,23 @@ def sharpening(study: Study, contest: Contest, training: Sequence[Array]) -> Non
     say = study.say
     names = list(contest.sets)
     a = nx.to_numpy_array(TOY)
-    power = best_power(training)
+    powers = best_powers(training)
     say.section("controls", "What makes the difference?")
     say.slide("A network can also learn how sharp its start is")
-    say.narration(f"""We give the product the same chance by raising it to a power. Among
-        {listed(POWERS)}, the power {power} has the best score on the training graphs.""")
+    say.narration(f"""We give the product the same chance by raising each factor to a power. Among
+        {listed(POWERS)}, the powers {listed(powers)} score best on the training graphs.""")
     plain = toy("The product, as masses", product(a), 0.4)
-    say.draw(plain, toy(f"To the power {power}", product(a, power), 0.4))
-    say.idea("A power keeps the order of the nodes, and moves mass to the first ones")
+    say.draw(plain, toy(f"With the powers {listed(powers)}", product(a, powers), 0.4))
+    say.idea("Powers move the mass to a few nodes, and reweight the two factors")
 
     say.slide("Does a sharpened product do as well as the MLP?")
     say.ask("How much of the difference is left?")
-    contest.enter_formula("sharpened", partial(product, power=power))
+    contest.enter_formula("sharpened", partial(product, powers=powers))
     gain_table(study, names, "mlp", "sharpened", "MLP minus sharpened product")
     left = outcome(study, names, "mlp", "sharpened", "the sharpened product")
     say.insight(f"After {STEPS} steps, the MLP {left}")
     worth = [f"{interval(gain(study, name, 'sharpened', 'product'))} on {name}" for name in names]
-    say.reason(f"Over the plain product, the power alone is worth {listed(worth)}.")
+    say.reason(f"Over the plain product, the powers alone are worth {listed(worth)}.")
 
 
 def without_clustering(study: Study, names: Sequence[str]) -> None:
@@ -527,7 +528,7 @@ def answer(study: Study, names: Sequence[str]) -> None:
         f"""The GCN {outcome(study, names, "gcn", "mlp", "the MLP")}.
             On {first}, the difference is {cited(gain(study, first, "gcn", "mlp"))}.
             Without clustering, averaging {effect(study, names, "gcn-degree", "mlp-degree")}.""",
-        "These graphs are small: the exact solver solved them all during this run.",
+        "A better formula may match the MLP, and an exact solver solves all these small graphs.",
     ]
     learning = effect(study, names, "mlp", "product")
     averaging = effect(study, names, "gcn", "mlp")

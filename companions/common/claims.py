@@ -17,7 +17,7 @@ def verdict(lead: Comparison) -> str:
 def cited(lead: Comparison) -> str:
     """A lead that an answer rests on. It says so if other seeds could well tip it."""
     near_zero = min(abs(lead.low), abs(lead.high)) < lead.margin / 4
-    return f"{lead}{', at the edge' if near_zero else ''}"
+    return f"{lead}{' (borderline)' if near_zero else ''}"
 
 
 def listed(items: Sequence[object]) -> str:

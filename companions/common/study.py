@@ -89,8 +89,8 @@ class Study:
         self.say.insight(finding)
         for reason in reasons:
             self.say.reason(reason)
-        if any("at the edge" in reason for reason in reasons):
-            self.say.slides[-1].notes.insert(0, "At the edge: other seeds may tip that verdict.")
+        if any("borderline" in reason for reason in reasons):
+            self.say.slides[-1].notes.insert(0, "Borderline: other seeds may tip that verdict.")
         self.facts["answer"] = finding
 
     def cell(self, key: str, part: str = "test") -> str:

@@ -56,7 +56,9 @@ def test_the_gain_remains_without_the_fit_only_if_it_does(
             study.record(f"{kind}_5_0", kind, None)
         bayesian_gcn.controls(study, GRAPH, PLAN, 5)
 
-    _, insight = concluded(section, {"unfitted_5_0": unfitted, "bayesian_5_0": bayesian})
+    accuracies = {"unfitted_5_0": unfitted, "bayesian_5_0": bayesian, "smoothed_5_0": 0.9}
+    _, smoothing, insight = concluded(section, accuracies)
+    assert "worse than a smoothed" in smoothing
     assert ("remain" in insight) == remains
 
 
@@ -103,4 +105,10 @@ def test_each_line_of_the_answer_names_its_rival(study, answered):
     accuracies = {"none_5_0": 0.4, "none_20_75": 0.7, "none_20_attack": 0.5}
     answered(lambda s: bayesian_gcn.answer(s, 5, 75, ""), accuracies)
     lines = [line for line in study.say.slides[-1].reasons if "[" in line]
-    assert [line.split(":")[0].split()[-1] for line in lines] == ["GCN", "GCN", "MLP", "GCN"]
+    assert [line.split(":")[0].split()[-1] for line in lines] == [
+        "GCN",
+        "smoothed",
+        "GCN",
+        "MLP",
+        "GCN",
+    ]

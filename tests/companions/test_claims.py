@@ -19,6 +19,6 @@ def test_a_claims_verdict_is_the_bars_both_ways_round(delta, margin, words, besi
     assert study.keep("b", "a", demo.judge(-delta, margin)).verdict == beside_the_bar
 
 
-def test_a_verdict_near_zero_is_said_to_be_at_the_edge():
-    found = ["edge" in cited(demo.judge(delta, 0.02)) for delta in (0.021, -0.019, 0.04, 0)]
+def test_a_verdict_near_zero_is_said_to_be_borderline():
+    found = ["borderline" in cited(demo.judge(delta, 0.02)) for delta in (0.021, -0.019, 0.04, 0)]
     assert found == [True, True, False, False]

@@ -34,9 +34,9 @@ def test_any_two_of_the_drawn_cycles_make_the_third(drawn):
         ("cycle_labels", {"cycles/counts to 7": 0.9, "cycles/counts to 4/train": 0.9}, ["hurts fails"], ["overfits"]),
         ("cycle_labels", {"cycles/true counts": 0.3, "cycles/linear": 1}, ["order of the nodes", "weighted sum"], []),
         ("cycle_labels", {}, ["not borne out"], ["order of the nodes", "weighted sum"]),
-        ("cluster_labels", {"clusters/counts to 5": 0.9, "clusters/edges": 0.99}, ["holds"], ["in size"]),
-        ("cluster_labels", {"clusters/no counts": 0.9}, ["fails"], ["in size"]),
-        ("cluster_labels", {"clusters/edges": 0.99}, ["in size"], []),
+        ("cluster_labels", {"clusters/counts to 5": 0.9, "clusters/edges": 0.99}, ["holds"], ["larger graphs"]),
+        ("cluster_labels", {"clusters/no counts": 0.9}, ["fails"], ["larger graphs"]),
+        ("cluster_labels", {"clusters/edges": 0.99}, ["larger graphs"], []),
     ],
 )  # fmt: skip
 def test_the_claims_on_expressivity(section, accuracies, present, absent, study, concluded):

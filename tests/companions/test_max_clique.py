@@ -136,11 +136,12 @@ def test_the_peak_depends_on_the_start_and_a_tie_reaches_none():
 
 def test_the_power_has_the_best_score_on_the_graphs_given():
     graphs = [clique.ego_network(seed) for seed in range(10)]
-    scores = dict.fromkeys(clique.POWERS, 0)
+    scores = dict.fromkeys(product(clique.POWERS, repeat=2), 0)
     for a, power in product(graphs, scores):
-        x = (a.sum(axis=1) * list(nx.clustering(nx.from_numpy_array(a)).values())) ** power
+        c = np.array(list(nx.clustering(nx.from_numpy_array(a)).values()))
+        x = a.sum(axis=1) ** power[0] * c ** power[1]
         scores[power] += objective(a, replicator(a, x / x.sum(), 5))
-    assert clique.best_power(graphs) == max(scores, key=scores.get)
+    assert scores[clique.best_powers(graphs)] == pytest.approx(max(scores.values()))
 
 
 def test_the_contest_and_its_figure_follow_each_start(study):
@@ -184,7 +185,7 @@ def test_averaging_hurts_only_where_the_mlp_is_given_clustering(imdb_contest, st
 
 def test_a_sharper_product_keeps_its_order_and_does_not_fall_after_a_step(imdb_contest, study):
     imdb_contest.enter_formula("product", clique.product)
-    imdb_contest.enter_formula("sharpened", lambda a: clique.product(a, 4))
+    imdb_contest.enter_formula("sharpened", lambda a: clique.product(a, (4, 4)))
     assert not clique.gain(study, "imdb", "sharpened", "product", steps=0).clear
     assert clique.gain(study, "imdb", "sharpened", "product", steps=1).better
 
