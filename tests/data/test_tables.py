@@ -170,13 +170,17 @@ def test_networkxs_weights_are_strengths(lecture):
     assert gcn > 85 and report["pilot"]["weights"] == "read as strengths"
 
 
-def test_heavy_edges_between_classes_stay_heavy_and_no_pilot_inverts_them(lecture):
-    within = Y[NOISY[0]] == Y[NOISY[1]]
-    messages = np.where(within, RNG.integers(1, 4, len(within)), RNG.integers(10, 61, len(within)))
-    edges = pd.DataFrame({"source": NOISY[0], "target": NOISY[1], "weight": messages})
-    report, _ = lecture(Data(X, edges, y=Y))
-    as_strengths, _ = lecture(Data(X, NOISY, y=Y, edge_weight=messages))
-    assert report["results"] == as_strengths["results"] and report["structure"]["homophily"] < 0.1
+def test_heavy_edges_between_classes_hurt_and_no_pilot_inverts_them(lecture):
+    rng = np.random.default_rng(0)
+    y = np.arange(900) % 9
+    ends = blocks(y, 8, 0.7)
+    within = y[ends[0]] == y[ends[1]]
+    messages = np.where(within, rng.integers(1, 4, len(within)), rng.integers(10, 61, len(within)))
+    edges = pd.DataFrame({"source": ends[0], "target": ends[1], "weight": messages})
+    x = 2 * np.eye(9)[y] + rng.normal(size=(900, 9))
+    report, _ = lecture(Data(x, edges, y=y))
+    assert report["lesson"] == "edges hurt" and report["structure"]["homophily"] < 0.2
+    assert lecture(Data(x, edges.assign(weight=1 / messages), y=y))[0]["lesson"] == "edges help"
 
 
 def test_an_edge_attr_that_varies_is_refused_and_each_cure_gives_its_meaning():
