@@ -343,13 +343,14 @@ def path_by_hand(study: Study) -> None:
     say = study.say
     tokens = "BcA"
     edges = [(n + 1, n) for n in range(len(tokens))]
+    arrows = dict.fromkeys(edges, "←")
     places = [(1.4 * n, 0) for n in range(len(tokens) + 1)]
     sketches = []
     for done in range(len(tokens) + 1):
         labels = [tokens[:done], *tokens[done:], *[""] * done]
         values = [-1, *(bool(label) for label in labels[1:])]
-        sketch = Sketch(f"Round {done}", edges, places, values, labels, arrows=True)
-        sketches.append(sketch._replace(marked="" if done else "a token"))
+        sketch = Sketch(f"Round {done}", edges, places, values, labels, notes=arrows)
+        sketches.append(replace(sketch, marked="" if done else "a token"))
     say.slide("A recurrent neural network (RNN) can be drawn as a graph")
     say.narration(
         "In each round, every letter (token) x moves one edge left, to the orange readout node."

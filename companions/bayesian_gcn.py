@@ -276,7 +276,7 @@ def sketch(title: str, a: Matrix, values: Array, around: int = -1, circle: bool 
         right = 2.2 * np.c_[np.cos(angles), np.sin(angles)]
     places = np.r_[right * [-1, 1], right]
     edges = np.transpose(sp.triu(a).nonzero()).tolist()
-    thick = {(u, v): "" for u, v in edges if around in (u, v)}
+    thick = [edge for edge in edges if around in edge]
     return Sketch(title, edges, places, values, range(12), thick, marked="the blue nodes")
 
 
@@ -300,7 +300,7 @@ def by_hand(study: Study) -> None:
     say.narration("""We train a GCN, and take each predicted class as a community. Then we fit the
         model: we adjust the communities to raise their posterior probability, given A.""")
     start = sketch("The start: a GCN's probability of the left topic", demo.TOY_A, belief - 0.5)
-    say.draw(start._replace(labels=[f"{p:.2f}" for p in belief]))
+    say.draw(replace(start, labels=[f"{p:.2f}" for p in belief]))
     say.formula("p(communities | A) ∝ p(A | communities) × p(communities)")
     say.idea("The communities start as the GCN's own predictions")
 

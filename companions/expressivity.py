@@ -216,9 +216,9 @@ def cycle_basis(study: Study) -> None:
     places = [(0, 0), (1.6, 0), (0, 1.1), (1.6, 1.1), (0.8, 2)]
     drawings = []
     for cycle in sorted(nx.simple_cycles(house), key=len):
-        thick = dict.fromkeys(nx.utils.pairwise(cycle, cyclic=True), "")
+        thick = list(nx.utils.pairwise(cycle, cyclic=True))
         on_it = [int(v in cycle) for v in house]
-        drawings.append(Sketch(f"Length {len(cycle)}", house.edges, places, on_it, notes=thick))
+        drawings.append(Sketch(f"Length {len(cycle)}", house.edges, places, on_it, thick=thick))
     say.section("cycles", "Counting cycles of several lengths")
     say.slide("The paper counts the cycles of a cycle basis")
     say.narration("""This graph has three cycles. Join any two and drop the edges that they share,

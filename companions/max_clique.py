@@ -6,6 +6,7 @@ Maximum clique four ways: brute force, the Motzkin-Straus programme (1965), repl
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -346,12 +347,12 @@ def wall(study: Study, sets: dict[str, list[Array]]) -> None:
     say = study.say
     largest = brute_force(nx.to_numpy_array(TOY))
     sketch = toy(f"The largest clique, among {2 ** len(TOY):,} subsets", np.isin(TOY, largest))
-    inside = dict.fromkeys(combinations(largest, 2), "")
+    inside = list(combinations(largest, 2))
     say.section("wall", "Cliques and brute force")
     say.slide("A clique is a set of nodes that are all linked")
     say.narration("""Finding the largest clique is NP-hard: no known method is quick on every graph.
         Brute force tests every subset of the nodes.""")
-    say.draw(sketch._replace(labels=[""] * len(TOY), notes=inside, marked="its nodes"))
+    say.draw(replace(sketch, labels=[""] * len(TOY), thick=inside, marked="its nodes"))
     say.ask("At a billion subsets a second, how long would 60 nodes take?")
     small = [a for graphs in sets.values() for a in graphs if len(a) <= CAP]
     agree = sum(checked_size(a, brute_force(a)) == len(exact(a)) for a in small)

@@ -22,7 +22,7 @@ def test_the_trees_are_alike_until_we_count_and_then_42_apart(drawn, capsys):
 
 
 def test_any_two_of_the_drawn_cycles_make_the_third(drawn):
-    a, b, c = ({*map(frozenset, sketch.notes)} for sketch in drawn(expressivity.cycle_basis))
+    a, b, c = ({*map(frozenset, sketch.thick)} for sketch in drawn(expressivity.cycle_basis))
     assert a ^ b == c
 
 

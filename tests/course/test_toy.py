@@ -232,7 +232,7 @@ def test_the_terminal_draws_the_same_values_in_the_same_places(title, lecture, s
 def test_the_terminal_draws_each_edge():
     places = [(0, 0), (2, 0), (2, 1.2), (0, 1.2)]
     edges = [(0, 1), (1, 2), (0, 2), (2, 3)]
-    drawn = demo.Sketch("", edges, places, [1, -1, 1, 1], "abcd", {(3, 2): ""}, marked="a cat")
+    drawn = demo.Sketch("", edges, places, [1, -1, 1, 1], "abcd", [(3, 2)], marked="a cat")
     assert drawn.plain().split("\n") == [
         "[d]=======[c]",
         "      /    |",
