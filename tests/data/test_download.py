@@ -25,7 +25,8 @@ def files(mirror, monkeypatch, tmp_path):
 
 def download(files, url, wait):
     for path in files:
-        demo.download(f"{url}/{path.name}", wait, [path], partial(demo.verified, path.name))
+        check = partial(demo.verified, path.name, "it is unsound")
+        demo.download(f"{url}/{path.name}", wait, [path], check)
 
 
 def run(mirror, folder, *options):
@@ -42,7 +43,7 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
 @pytest.mark.parametrize(
     ("mode", "cause"),
     [
-        ("sign-in page", "sign-in page"),
+        ("sign-in page", "it is unsound"),
         ("cut off", "IncompleteRead"),
         ("dropped", "closed connection"),
         ("stalled", "timed out"),
@@ -140,6 +141,17 @@ def test_asking_for_cora_without_it_is_an_error(mirror, tmp_path, capsys):
     assert run(mirror, tmp_path, "--dataset", "cora") == 2
     error = capsys.readouterr().err
     assert mirror.url in error and str(tmp_path / "Cora" / "raw") in error
+
+
+def test_a_sign_in_page_is_named_as_a_likely_cause(mirror, tmp_path, capsys):
+    mirror.mode = "sign-in page"
+    assert run(mirror, tmp_path, "--dataset", "cora") == 2
+    assert "sign-in page" in capsys.readouterr().err and not (tmp_path / "Cora").exists()
+
+
+def test_a_reply_that_is_too_long_is_not_read_to_its_end(mirror, files, monkeypatch):
+    monkeypatch.setattr(demo, "MAX_BYTES", 2 * demo.CHUNK)
+    assert len(demo.fetch(f"{mirror.url}/ind.cora.x", 5)) == 2 * demo.CHUNK
 
 
 def test_real_cora_is_downloaded_once(mirror, real_data, tmp_path, capsys):

@@ -224,7 +224,7 @@ def test_text_prints_as_itself_where_the_encoding_can_hold_it(encoding, shown, m
         (["--seed", "-1"], "seed must be"),
         (["--epochs", "0"], "epochs must be"),
         (["--layers", "0"], "layers must be"),
-        (["--node", "2708"], "node must be from 0 to 2707"),
+        (["--node", "2708"], "the first is 0, and the last 2707"),
         (["--hops", "0"], "hops must be"),
         (["--hops", "100000"], "hops must be an integer from 1 to 1,000"),
         (["--layers", "1000"], "layers must be an integer from 1 to 100"),

@@ -189,7 +189,7 @@ def test_nodes_go_by_the_users_own_ids(ids, on_the_map, tmp_path, figures, capsy
     assert rows and {row.split(":")[0] for row in rows} <= {
         str(ids[v]) for v in GRAPH.a[[39]].indices
     }
-    with pytest.raises(ValueError, match="one of the ids, such as"):
+    with pytest.raises(ValueError, match=f"one of the ids: the first is {ids[0]}"):
         demo.run_lecture(data, "baselines", 1, tmp_path, node=0)
 
 
