@@ -79,8 +79,9 @@ def test_balanced_accuracy_equals_scikit_learns_with_the_margin_that_resampling_
 
 
 def test_two_leads_are_told_apart_by_both_margins():
-    difference = demo.apart(demo.judge(0.2, 0.03), demo.judge(0.1, 0.04))
-    assert astuple(difference) == pytest.approx((0.1, 0.05, 0.15))
+    second = demo.judge(0.1, 0.04)  # with a margin of 0.03 beside it, the two must be 0.05 apart
+    found = [demo.exceeds(demo.judge(lead, 0.03), second) for lead in (0, 0.149, 0.151)]
+    assert found == [False, False, True]
 
 
 def test_agreement_by_hand():

@@ -144,7 +144,8 @@ def test_a_line_that_is_not_wholly_understood_gets_one_line(room, lecture):
 def test_a_model_that_did_not_fit_is_said_not_to_have(room, lecture):
     screens = room(lecture(), {ANSWER: ["learning_rate=1e-6", "epochs=400"]})
     unfitted, fitted = replies(screens[first(screens, ANSWER) + 2])
-    assert unfitted.count("did not fit") == 2 and "MLP did not fit" not in fitted
+    assert '"MLP" did not fit' in unfitted and 'Nor did "GCN"' in prose(unfitted)
+    assert '"MLP" did not fit' not in fitted
 
 
 @pytest.mark.parametrize("keyboard", [None, io.StringIO("\n")], ids=["closed", "short"])
