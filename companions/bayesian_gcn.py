@@ -503,7 +503,8 @@ def drawn_figure(graph: Graph, drawn: Matrix) -> Figure:
     slide = demo.canvas("The same communities, with other edges", caption)
     graphs = {"Observed": where.a, "Drawn from the block model": drawn[where.nodes][:, where.nodes]}
     for ax, (name, a) in zip(slide.subplots(1, 2), graphs.items()):
-        where._replace(a=a).paint(ax, demo.class_colours(graph)[graph.y], name, size=0.6)
+        where._replace(a=a).paint(ax, demo.class_key(graph), graph.y, size=0.77)
+        ax.set_title(name)
     return slide
 
 

@@ -22,7 +22,9 @@ CLIMB = {"mlp": 0.5, "degree": 0.45, "pagerank": 0.5, "lpe32": 0.8, "sgc": 0.9, 
 
 
 def painted(figure):
-    return {ax.get_title(): ax.collections[0] for ax in figure.axes if ax.collections}
+    """Where each panel has dots."""
+    dots = {ax.get_title(): [line.get_xydata() for line in ax.lines[1:]] for ax in figure.axes}
+    return {title: sorted(np.vstack(xy).tolist()) for title, xy in dots.items()}
 
 
 def curves(figure):
@@ -217,8 +219,8 @@ def test_the_hidden_space_shows_each_model_and_no_label_places_a_point(tmp_path,
     mlp, gcn = (int(title.split("\n")[1].split("%")[0]) for title in before)
     assert mlp < 75 and gcn > 95
     after = panels(data.update({"y": torch.where(data.train_mask, data.y, nodes % 3)}))
-    for first, second in zip(before.values(), after.values(), strict=True):
-        np.testing.assert_array_equal(first.get_offsets(), second.get_offsets())
+    assert list(before.values()) == list(after.values())
+    assert [len(dots) for dots in before.values()] == [240, 240]
 
 
 def test_figures_ignore_the_callers_style_and_leave_it_alone(tmp_path):

@@ -373,7 +373,7 @@ def test_printed_it_has_a_numbered_page_for_each_slide_with_the_answers(device, 
     for number, footer in enumerate(page.locator("footer:visible").all_inner_texts(), 1):
         assert "Your graph, 1 seed" in footer and footer.endswith(f"{number} / {slides}")
     assert number == slides
-    assert page.locator(".still li:visible").count() == 3
+    assert page.locator(".still p:visible").count() == 3
     assert re.findall(r"\d+", page.inner_text("ol")) == ["2", str(slides)]
 
 
