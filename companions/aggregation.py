@@ -342,19 +342,17 @@ def gin(study: Study, graph: Graph, settings: Settings) -> None:
 def path_by_hand(study: Study) -> None:
     say = study.say
     tokens = "BcA"
-    edges = [(n + 1, n) for n in range(len(tokens))]
-    arrows = dict.fromkeys(edges, "←")
+    arrows = {(n + 1, n): "←" for n in range(len(tokens))}
     places = [(1.4 * n, 0) for n in range(len(tokens) + 1)]
     sketches = []
     for done in range(len(tokens) + 1):
         labels = [tokens[:done], *tokens[done:], *[""] * done]
         values = [-1, *(bool(label) for label in labels[1:])]
-        sketch = Sketch(f"Round {done}", edges, places, values, labels, notes=arrows)
+        sketch = Sketch(f"Round {done}", list(arrows), places, values, labels, notes=arrows)
         sketches.append(replace(sketch, marked="" if done else "a token"))
     say.slide("A recurrent neural network (RNN) can be drawn as a graph")
-    say.narration(
-        "In each round, every letter (token) x moves one edge left, to the orange readout node."
-    )
+    say.narration("""In each round, every letter (token) x moves one edge left, to the orange
+        readout node.""")
     say.draw(*sketches[:2])
     say.draw(*sketches[2:])
     say.formula("The readout node updates its state: s ← tanh(W x + U s + b)")

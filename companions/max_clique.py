@@ -371,9 +371,8 @@ def simplex(title: str, m: Array) -> Sketch:
     deals = np.array([(left, top, 4 - left - top) for top in range(5) for left in range(5 - top)])
     scores = np.array([x @ m @ x for x in deals / 4])
     places = np.c_[(deals[:, 2] - deals[:, 0]) / 2, 0.82 * deals[:, 1]]
-    return Sketch(
-        title, [], places, scores == scores.max(), [f"{s:.2f}" for s in scores], marked="the best"
-    )
+    labels = [f"{score:.2f}" for score in scores]
+    return Sketch(title, [], places, scores == scores.max(), labels, marked="the best")
 
 
 def motzkin_straus(study: Study) -> None:
