@@ -292,7 +292,7 @@ def by_hand(study: Study) -> None:
     say.narration(f"""A GCN trusts every edge. To allow for wrong ones, suppose that the nodes form
         communities, or blocks, and that each pair was linked at random: between communities,
         with a probability of only {DELTA}.""")
-    chances = Grid("Rounded probabilities", np.where(np.eye(2), blocks.beta, DELTA), scale=1)
+    chances = Grid("Rounded probabilities", np.where(np.eye(2), blocks.beta, DELTA))
     say.draw(sketch("Two communities", demo.TOY_A, sides), chances)
     say.idea("The probability of an edge depends only on its ends' communities")
 

@@ -62,13 +62,15 @@ def slide(lecture):
 
 def test_the_graph_is_drawn_with_its_edges_beside_its_matrix(slide):
     first = slide("A graph is")
-    graph, matrix = first.shapes
+    (graph,) = first.shapes
     node_at = {xy: v for v, xy in enumerate(re.findall(r'cx="(\d+)" cy="(\d+)"', graph))}
     ends = re.findall(r"M(\d+) (\d+)L(\d+) (\d+)", graph)
     drawn = {tuple(sorted([node_at[end[:2]], node_at[end[2:]]])) for end in ends}
     assert drawn == set(zip(*np.triu(A).nonzero())) and first.values[0] == list(range(12))
-    cells = re.findall(r"<rect [^>]*>(<text)?", matrix)
-    assert [bool(cell) for cell in cells] == (A.ravel() == 1).tolist()
+    columns, *rows = first.source.split("<tr>")[1:]
+    assert numbers(columns) == [numbers(row)[0] for row in rows] == list(range(12))
+    cells = [re.findall("<td[^>]*>([^<]*)", row) for row in rows]
+    assert cells == np.where(A, "1", "").tolist()
     assert first.after("Node 4 has", 3) == [D[4], 4, A[4].sum()]
 
 
