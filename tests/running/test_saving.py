@@ -95,12 +95,12 @@ def test_a_file_whose_earlier_version_cannot_be_kept_stays(tmp_path, monkeypatch
 
 
 def test_a_smoke_runs_chart_says_so_and_the_real_one_is_kept(run, monkeypatch):
-    def draw(canvas, *args, print_png=demo.FigureCanvasAgg.print_png, **more):
-        marked.append(any("smoke run" in text.get_text() for text in canvas.figure.texts))
-        return print_png(canvas, *args, **more)
+    def draw(figure, *args, savefig=demo.Figure.savefig, **more):
+        marked.append(any("smoke run" in text.get_text() for text in figure.texts))
+        return savefig(figure, *args, **more)
 
     marked = []
-    monkeypatch.setattr(demo.FigureCanvasAgg, "print_png", draw)
+    monkeypatch.setattr(demo.Figure, "savefig", draw)
     run("--only=summary")
     real = files()["accuracy_summary.png"]
     run("--only=summary", "--quick")
