@@ -21,7 +21,7 @@ def test_the_simplex_has_a_ridge_under_a_and_two_peaks_under_m(drawn):
         x = np.c_[(1 - top) / 2 - across, top, (1 - top) / 2 + across]
         scores = 2 * top * (1 - top) + half * (x**2).sum(axis=1)
         assert [float(label) for label in sketch.labels] == pytest.approx(scores, abs=0.0051)
-        assert sorted(sketch.places[sketch.values, 0]) == peaks
+        assert sorted(sketch.places[sketch.values > 0, 0]) == peaks
 
 
 def test_one_replicator_step_and_the_climb(drawn, capsys):

@@ -6,6 +6,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 from helpers import EVERYTHING, NO_PILOT, insights, scores, toy
 from scipy.spatial.distance import pdist
 
@@ -106,6 +107,13 @@ def test_a_sketch_takes_numpys_labels_and_networkxs_layout():
     centres = np.array(re.findall(r'cx="(\d+)" cy="(\d+)"', sketch.html()), int)
     assert len(centres) == 4 and pdist(centres).min() > 80
     assert sketch.html().count("<path") == g.size() and "[3]" in sketch.plain()
+
+
+def test_a_sketch_takes_tensors_as_it_takes_lists():
+    given = [[(0, 1), (1, 2)], [(0, 0), (1.5, 0), (3, 0)], [1, 0, -1]]
+    lists = demo.Sketch("", *given)
+    tensors = demo.Sketch("", *map(torch.tensor, given))
+    assert (tensors.html(), tensors.plain()) == (lists.html(), lists.plain())
 
 
 @pytest.mark.parametrize(
