@@ -342,7 +342,7 @@ def gin(study: Study, graph: Graph, settings: Settings) -> None:
 def path_by_hand(study: Study) -> None:
     say = study.say
     tokens = "BcA"
-    arrows = {(n + 1, n): "←" for n in range(len(tokens))}
+    arrows = {(n + 1, n): "◄" for n in range(len(tokens))}
     places = [(1.4 * n, 0) for n in range(len(tokens) + 1)]
     sketches = []
     for done in range(len(tokens) + 1):

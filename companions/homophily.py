@@ -402,7 +402,7 @@ def better_training(study: Study, lab: Lab) -> None:
         doubles the variance of the weights.""")
     layers = np.arange(6)
     places = np.c_[1.6 * layers, 0 * layers]
-    arrows = dict.fromkeys(nx.path_graph(6).edges, "→")
+    arrows = dict.fromkeys(nx.path_graph(6).edges, "►")
     for name, factor in {"Glorot": 0.5, "He": 1.0}.items():
         title = f"The mean square in each layer, with {name} initialization"
         say.draw(Sketch(title, list(arrows), places, factor**layers, notes=arrows))

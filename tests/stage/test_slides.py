@@ -226,6 +226,17 @@ def test_on_a_phone_charts_code_and_tables_are_readable_as_they_stand(show, made
     assert min(heights) >= 11 and "swipe" not in page.inner_text("section")
 
 
+def test_on_a_phone_matrices_and_a_long_footer_are_whole(show, made_up):
+    def long_title(lab, say, t):
+        """A section whose title is far too long for one line on the screen of a phone"""
+        say.narration("Its footer wraps.")
+
+    report = made_up(["overview", long_title], {}, toy())[1]
+    page = show(report["slides"], **PHONE)
+    assert page.locator(".grid").count() == 2
+    assert page.evaluate("all('.grid, footer span').every(e => e.scrollWidth <= e.clientWidth)")
+
+
 def test_a_tap_enlarges_a_picture(show, deck):
     page = show(deck, **PHONE, java_script_enabled=False)
     page.locator("img").tap()
