@@ -8,20 +8,39 @@ import signal
 import struct
 import subprocess
 import sys
+import threading
 import time
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
-from helpers import ROOT, fits_a_projector
+from helpers import NO_PILOT, ROOT, fits_a_projector, toy
 
 import cora_demo_stepwise as demo
 
-PROMPT = re.compile(r"\[Enter goes on, b goes back, (layers=3 tries a setting, )?q quits\] ")
+PROMPT = re.compile(r"\[Enter goes on, b goes back, (?:layers=3 tries a setting, )?q quits\] ")
+XTERM = {"LINES": "24", "COLUMNS": "80", "TERM": "xterm"}
+QUESTION = "Predict: The GCN gets"
+ANSWER = "GCN minus MLP"
+
+
+def mock_viewer():
+    return SimpleNamespace(poll=lambda: 0)
 
 
 def on_screen(output):
     """What a terminal shows after this, without progress bars."""
     lines = output.split(demo.CLEAR)[-1].replace("\r\n", "\n").split("\n")
     return "\n".join(line.split("\r")[-1] for line in lines)
+
+
+def first(screens, words):
+    return next(n for n, screen in enumerate(screens) if words in screen)
+
+
+def replies(screen):
+    """What follows each line that was typed."""
+    return [part.split("\n", 2)[2].strip() for part in PROMPT.split(screen)[1:-1]]
 
 
 def too_full(screens):
@@ -52,7 +71,7 @@ def room(monkeypatch, capsys):
 
         def view(picture):
             viewed.append((len(screens), picture.name))
-            return subprocess.Popen([sys.executable, "-S", "-c", ""])
+            return mock_viewer()
 
         viewed = attend.viewed = []
         keyboard = io.StringIO()
@@ -61,7 +80,8 @@ def room(monkeypatch, capsys):
             meanwhile.setattr(sys, "stdin", keyboard)
             meanwhile.setattr(demo, "start_viewer", view)
             meanwhile.setenv("MSYSTEM", "MINGW64")  # Git Bash: a terminal behind pipes
-            meanwhile.setenv("LINES", "24")
+            for name, value in XTERM.items():
+                meanwhile.setenv(name, value)
             attend.result = give()
         attend.output = "".join(output) + capsys.readouterr().out
         assert not typing and not pending
@@ -70,26 +90,19 @@ def room(monkeypatch, capsys):
     return attend
 
 
-class Instructor:
-    """The script in a pseudo-terminal."""
+posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")
 
-    def __init__(self, folder, *options, **env):
+
+class Instructor:
+    """Whoever sits at a pseudo-terminal of 80 by 24. The lecture gets its `terminal` end."""
+
+    def __init__(self):
         import fcntl  # Windows lacks these two
         import termios
 
-        self.screen, terminal = os.openpty()
-        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.screen, self.terminal = os.openpty()
+        fcntl.ioctl(self.terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         self.output = ""
-        self.run = subprocess.Popen(
-            [sys.executable, ROOT / "cora_demo_stepwise.py", "--pause", *options],
-            cwd=folder,
-            env=os.environ | {"LINES": "24", "COLUMNS": "80"} | env,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            stdin=terminal,
-            stdout=terminal,
-            stderr=terminal,
-        )
-        os.close(terminal)
 
     def until(self, words=PROMPT):
         """The screen, once these words have been printed anew."""
@@ -101,11 +114,95 @@ class Instructor:
                 self.output += os.read(self.screen, 65536).decode(errors="replace")
         return on_screen(self.output)
 
+    def press(self, keys):
+        os.write(self.screen, keys.encode())
+
     def type(self, line="", until=PROMPT):
-        os.write(self.screen, f"{line}\n".encode())
+        self.press(f"{line}\n")
         return self.until(until)
 
-    def close(self):
-        self.run.kill()
-        self.run.wait()
-        os.close(self.screen)
+    def go_on_to(self, words):
+        screen = on_screen(self.output)
+        while words not in screen:
+            screen = self.type()
+        return screen
+
+
+@pytest.fixture
+def instructor(tmp_path):
+    """Starts the script in a process of its own, which is the instructor's `run`."""
+
+    def start(*options, **env):
+        live = Instructor()
+        started.append(live)
+        script = [sys.executable, ROOT / "cora_demo_stepwise.py"]
+        live.run = subprocess.Popen(
+            [*script, "--pause", "--dataset=synthetic", "--quick", *options],
+            cwd=tmp_path,
+            env=os.environ | XTERM | env,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            stdin=live.terminal,
+            stdout=live.terminal,
+            stderr=live.terminal,
+        )
+        os.close(live.terminal)
+        return live
+
+    started = []
+    yield start
+    for live in started:
+        live.run.kill()
+        live.run.wait()
+        os.close(live.screen)
+
+
+@pytest.fixture
+def lectern(monkeypatch):
+    """Calls `give` in a thread, which spares the imports. Returns once the cover is showing.
+
+    The instructor's `viewed` has the pictures that were opened, and `results` what `give` returned.
+    """
+
+    def start(give, **env):
+        def view(picture):
+            live.viewed.append(picture.name)
+            return mock_viewer()
+
+        live = Instructor()
+        live.viewed = []
+        live.results = []
+        keyboard = os.fdopen(os.dup(live.terminal))
+        screen = os.fdopen(live.terminal, "w")
+        monkeypatch.setattr(sys, "stdin", files.enter_context(keyboard))
+        monkeypatch.setattr(sys, "stdout", files.enter_context(screen))
+        monkeypatch.setattr(demo, "start_viewer", view)
+        for name, value in (XTERM | env).items():
+            monkeypatch.setenv(name, value)
+        live.run = threading.Thread(target=lambda: live.results.append(give()), daemon=True)
+        files.callback(leave, live)
+        live.run.start()
+        live.until()
+        return live
+
+    def leave(live):
+        for _ in range(600):
+            if live.run.is_alive():
+                live.press("q\n")
+            if select.select([live.screen], [], [], 0)[0]:
+                os.read(live.screen, 65536)
+            live.run.join(0.1)
+        os.close(live.screen)
+
+    with ExitStack() as files:
+        yield start
+
+
+@pytest.fixture
+def lecture(tmp_path):
+    """Makes a function that gives some sections on a small graph."""
+
+    def give(only="baselines", folder="", pause=True, **settings):
+        settings = {"epochs": 30} | NO_PILOT | settings
+        return lambda: demo.run_lecture(toy(), only, 2, tmp_path / folder, pause=pause, **settings)
+
+    return give

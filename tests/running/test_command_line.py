@@ -103,6 +103,8 @@ def test_a_terminal_that_is_closed_at_a_pause_saves_too(tmp_path):
     run = start(tmp_path, "--quick", "--only=labels", "--pause", "--json=r.json", screen=terminal)
     os.close(terminal)
     shown = b""
+    while b"q quits" not in shown:
+        shown += os.read(screen, 1000)
     os.write(screen, b"\n")
     while b"Predict" not in shown or b"q quits" not in shown.split(b"Predict")[1]:
         shown += os.read(screen, 1000)

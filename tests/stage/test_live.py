@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import signal
 import sys
@@ -12,31 +11,9 @@ from pathlib import Path
 
 import pytest
 from helpers import NO_PILOT, prose, toy
-from live import PROMPT, Instructor, too_full
+from live import ANSWER, PROMPT, QUESTION, first, posix, replies, too_full
 
 import cora_demo_stepwise as demo
-
-posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")
-QUESTION = "Predict: The GCN gets"
-ANSWER = "GCN minus MLP"
-
-
-@pytest.fixture
-def lecture(tmp_path):
-    def give(only="baselines", folder="", pause=True, **settings):
-        settings = {"epochs": 30} | NO_PILOT | settings
-        return lambda: demo.run_lecture(toy(), only, 2, tmp_path / folder, pause=pause, **settings)
-
-    return give
-
-
-def first(screens, words):
-    return next(n for n, screen in enumerate(screens) if words in screen)
-
-
-def replies(screen):
-    """What follows each line that was typed."""
-    return [part.split("\n", 2)[2].strip() for part in PROMPT.split(screen)[2:-1:2]]
 
 
 @pytest.mark.parametrize("name", ["Cora", "CiteSeer"])
@@ -67,7 +44,7 @@ def test_a_transcript_is_plain_and_never_reads_the_keyboard(room, lecture):
     assert "\033" not in room.output and "Predict" not in room.output
 
 
-@pytest.mark.parametrize("typed", ["?", "y", "n", "81", "\033[6~", "layers=3", "dropout=0"])
+@pytest.mark.parametrize("typed", ["?", "y", "n", "81", "\033[6~y", "layers=3", "dropout=0"])
 def test_only_enter_reveals_an_answer(typed, room, lecture):
     screens = room(lecture(), {QUESTION: [typed]})
     asked = first(screens, QUESTION)
@@ -167,6 +144,18 @@ def test_it_trains_while_the_room_predicts(room, lecture, monkeypatch):
     assert screens[first(screens, "raise the MLP")].endswith("training\n")
 
 
+def test_a_slide_that_looks_ready_has_its_prompt_before_the_next_model_trains(
+    room, lecture, monkeypatch
+):
+    train = demo.train
+    monkeypatch.setattr(demo, "train", lambda *args: print("(training)") or train(*args))
+    screens = room(lecture("baselines,robustness,lpe32,sgc"))
+    for words in ("transductive", "Picture:", "coordinates minus", "SGC minus GCN"):
+        slide, _ = PROMPT.split(screens[first(screens, words)])
+        assert "(training)" not in slide.split(words)[1]
+    assert "(training)" in screens[first(screens, "transductive")]
+
+
 @pytest.mark.parametrize(("at", "complete"), [(ANSWER, False), ("Picture", True)])
 def test_q_saves_what_was_measured_and_on_the_last_slide_that_is_all(at, complete, room, lecture):
     assert at in room(lecture(), {at: [" Q"]})[-1]
@@ -194,18 +183,6 @@ def test_windows_is_handed_a_plain_path(tmp_path, monkeypatch):
         demo.main(options)
     demo.main(options)
     assert opened == [str(deck), deck.as_uri()]
-
-
-@pytest.fixture
-def instructor(tmp_path):
-    def start(*options, **env):
-        started.append(Instructor(tmp_path, "--dataset=synthetic", "--quick", *options, **env))
-        return started[-1]
-
-    started = []
-    yield start
-    for each in started:
-        each.close()
 
 
 @posix
