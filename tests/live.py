@@ -18,7 +18,7 @@ from helpers import NO_PILOT, ROOT, fits_a_projector, toy
 
 import cora_demo_stepwise as demo
 
-PROMPT = re.compile(r"\[Enter goes on, b goes back, (?:layers=3 tries a setting, )?q quits\] ")
+PROMPT = re.compile(r"\[Slide \d+: Enter goes on, b goes back, [^,]+, q quits\] ")
 XTERM = {"LINES": "24", "COLUMNS": "80", "TERM": "xterm"}
 QUESTION = "Predict: The GCN gets"
 ANSWER = "GCN minus MLP"
@@ -32,6 +32,11 @@ def on_screen(output):
     """What a terminal shows after this, without progress bars."""
     lines = output.split(demo.CLEAR)[-1].replace("\r\n", "\n").split("\n")
     return "\n".join(line.split("\r")[-1] for line in lines)
+
+
+def number(screen):
+    """Of the slide that the last prompt names."""
+    return int(re.findall(r"\[Slide (\d+)", screen)[-1])
 
 
 def first(screens, words):

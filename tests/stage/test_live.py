@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from helpers import NO_PILOT, prose, toy
-from live import ANSWER, PROMPT, QUESTION, first, posix, replies, too_full
+from live import ANSWER, PROMPT, QUESTION, first, number, posix, replies, too_full
 
 import cora_demo_stepwise as demo
 
@@ -23,6 +23,9 @@ def test_each_step_has_a_screen_that_fits_with_its_title(name, room, real_data, 
     cover, *screens = room(lambda: demo.main(options))
     (deck,) = (path.read_text("utf-8") for path in tmp_path.glob("*.html"))
     assert 1 + len(screens) == deck.count("<section") + deck.count('class="question"')
+    pages = [number(screen) for screen in [cover, *screens]]
+    for n, slide in enumerate(deck.split("<section")[1:], 1):
+        assert pages.count(n) == 1 + slide.count('class="question"')
     assert too_full([cover, *screens]) == [] and "\n-- " not in cover
     assert all(re.match(r"(== .*\n)?-- ", s) and s.count("\n-- ") <= 1 for s in screens)
     assert "On your own graph" in screens[-1] and "Saved" not in "".join(screens)
