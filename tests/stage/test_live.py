@@ -110,8 +110,8 @@ def test_an_experiment_leaves_no_trace(room, lecture):
 
 
 def test_a_line_that_is_not_wholly_understood_gets_one_line(room, lecture):
-    unknown = ["epochs=1,000", "layers=", "layers=three", "seeds=1", "layers=3 width=8", "exit()"]
-    unknown += ["layers=2.5", "epochs=1 000", "layers"]
+    unknown = ["epochs=1,000", "layers=", "layers=three", "seeds=1", "layers=3 wide=8", "exit()"]
+    unknown += ["layers=2.5", "epochs=1 000", "layers", "layers=3 layers=4", "dropout=0,5", ","]
     refused = ["layers=0", "dropout=1", "dropout=nan", "hops=16", "learning_rate=1e300"]
     screens = room(lecture(), {ANSWER: unknown + refused})
     said = replies(screens[first(screens, ANSWER) + len(unknown + refused)])
@@ -126,6 +126,43 @@ def test_a_model_that_did_not_fit_is_said_not_to_have(room, lecture):
     unfitted, fitted = replies(screens[first(screens, ANSWER) + 2])
     assert '"MLP" did not fit' in unfitted and 'Nor did "GCN"' in prose(unfitted)
     assert '"MLP" did not fit' not in fitted
+
+
+@posix
+@pytest.mark.parametrize("typed", ["layers=3 width=8", " Layers = 3, width=8;"])
+def test_several_settings_count_together(typed, lectern, lecture):
+    live = lectern(lecture("labels"))
+    live.go_on_to("Insight")
+    (reply,) = replies(live.type(typed))
+    assert "layers=3 in place of 2, width=8 in place of 64" in prose(reply)
+    other = demo.open_lab(toy(), seeds=2, epochs=30, layers=3, width=8, **NO_PILOT)
+    table, fits = reply.replace("+/-", "±").split("Training accuracy")
+    for model in demo.train_baselines(other):
+        assert demo.percent(model.accuracy()) in table
+        assert f"{model.name} {demo.percent(model.accuracy('train'))}" in fits
+
+
+@posix
+def test_experiments_with_hops(lectern, lecture):
+    live = lectern(lecture("sgc"))
+    live.go_on_to("SGC minus")
+    for line in ("hops=0", "hops=2", "hops=500", "hops=0 width=2", "hops=-1"):
+        screen = live.type(line)
+    none, same, many, narrow, negative = (r.replace("+/-", "±") for r in replies(screen))
+    for reply, width in ((none, 64), (narrow, 2)):
+        lab = demo.open_lab(toy(), seeds=2, epochs=30, width=width, **NO_PILOT)
+        mlp, _ = demo.train_baselines(lab)
+        assert re.findall(r"[\d.]+ ± [\d.]+", reply)[1] == demo.percent(mlp.accuracy())
+    assert "in place of" not in same and "+0.0" in same and "0 or more" in negative
+    assert float(re.search(r"now: SGC ([\d.]+)", many)[1]) < 90 and "did not fit" not in many
+
+
+@posix
+def test_a_random_splits_score_unlocks_no_experiment(lectern, lecture):
+    live = lectern(lecture("more_labels"))
+    assert "tries a setting" not in live.go_on_to("SGC minus GCN")
+    for line in ("layers=3", "hops=3"):
+        assert "once the room has seen" in replies(live.type(line))[-1]
 
 
 @pytest.mark.parametrize("keyboard", [None, io.StringIO("\n")], ids=["closed", "short"])
