@@ -60,6 +60,7 @@ def test_only_enter_reveals_an_answer(typed, room, lecture):
 def test_b_goes_back_and_enter_comes_forward_to_the_open_question(room, lecture):
     screens = room(lecture("overview,baselines"), {"Predict: Average": ["b", " B", "", ""]})
     n = first(screens, "Predict: Average")
+    screens = [re.sub(".*click back.*\n", "", screen) for screen in screens]
     assert screens[n + 1 : n + 5] == [screens[n + step] for step in (-1, -2, -1, 0)]
     assert [step - n for step, name in room.viewed if name == "graph.png"] == [-1, 1, 3]
 

@@ -69,3 +69,29 @@ def test_a_slow_task_shows_progress(monkeypatch, capsys):
     monkeypatch.setattr("tqdm.std.time", lambda: next(clock))
     list(demo.progress("GCN", range(4)))
     assert "GCN: " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("error", [NotImplementedError, EOFError])
+def test_a_kernel_that_takes_no_input_gets_the_whole_lecture(error, tmp_path, monkeypatch, capsys):
+    def refuse(prompt):
+        raise error
+
+    monkeypatch.setattr("builtins.input", refuse)
+    assert demo.run_lecture(toy(), "ego2", 1, tmp_path, epochs=1, pause=True)["complete"]
+    assert capsys.readouterr().out.count("The input has ended") == 1
+
+
+@pytest.mark.parametrize(
+    ("argv", "read"),
+    [
+        (["ipykernel_launcher.py", "--f=kernel.json"], []),
+        (["cora_demo_stepwise.py", "--all"], None),
+    ],
+    ids=["VS Code's Interactive Window", "%run"],
+)
+def test_it_reads_the_arguments_only_if_they_are_its_own(argv, read, monkeypatch):
+    given = []
+    monkeypatch.setattr(sys, "argv", argv)
+    last_lines = Path(demo.__file__).read_text("utf-8").split('if __name__ == "__main__":')[-1]
+    exec(f"if True:{last_lines}", vars(demo) | {"main": given.append})
+    assert given == [read]
