@@ -76,10 +76,28 @@ def test_an_id_that_was_left_as_a_column(ids, index, column):
     assert_clean(by_table(nodes.drop(columns="label"), nodes.label, ids))
 
 
-def test_a_feature_that_looks_like_ids():
+@pytest.mark.parametrize("ids", [SHUFFLED, SHUFFLED + 1, SHUFFLED + 1000], ids=["from 0", "from 1", "from 1000"])  # fmt: skip
+@pytest.mark.parametrize("form", [torch.tensor, np.array, np.ndarray.tolist, np.float32])
+def test_an_id_column_is_refused_whatever_form_the_edges_have(ids, form):
+    x = X.assign(id=ids)
+    message = refusal(graph(x=x, edge_index=form(ids[ENDS])))
+    assert message == refusal(by_table(x, Y, ids)) and "subtract" not in message
+    data = graph(x=x.set_index("id"), edge_index=form(ids[ENDS]))
+    if ids.min() == 0:
+        assert "pass ids in a pandas table" in refusal(data)
+        data.edge_index = pd.DataFrame(ids[ENDS])
+    assert_clean(data)
+
+
+def test_a_plain_table_beside_a_tensor_of_edges():
+    assert_clean(graph(x=X, edge_index=torch.tensor(ENDS)))
+
+
+@pytest.mark.parametrize("edges", [edge_table(np.arange(N)), torch.tensor(ENDS)], ids=["table", "tensor"])  # fmt: skip
+def test_a_feature_that_looks_like_ids(edges):
     x = X.assign(rank=SHUFFLED)
-    cure = refusal(by_table(x, Y, np.arange(N))).split("pass ")[1]
-    assert_clean(by_table(eval(cure), Y, np.arange(N)), graph(x=x))
+    cure = refusal(graph(x=x, edge_index=edges)).split("pass ")[1]
+    assert_clean(graph(x=eval(cure), edge_index=edges), graph(x=x.to_numpy()))
 
 
 def test_ids_that_count_the_rows_beside_an_array_of_edges():

@@ -311,7 +311,9 @@ def test_advice_is_for_the_terminal_and_the_report_and_not_for_the_cover(tmp_pat
 
 
 @pytest.mark.parametrize("name", ["rank", 0])
-def test_a_column_of_each_number_once_is_a_feature_beside_an_array_of_edges(name):
+def test_a_column_of_each_number_once_is_a_feature_only_if_the_index_is_named(name):
     x = X.copy()
     x[name] = SHUFFLED
-    assert checked(Data(x, ENDS, y=Y)).x.shape[1] == 9
+    with pytest.raises(ValueError, match="may hold the ids"):
+        checked(Data(x, ENDS, y=Y))
+    assert checked(Data(x.rename_axis("id"), ENDS, y=Y)).x.shape[1] == 9
