@@ -207,6 +207,36 @@ def test_validate_gives_the_validation_accuracy(edited, capsys):
         assert float(capsys.readouterr().out.split()[-1]) == score
 
 
+PATIENCE = {
+    "    for epoch in range(1, s.epochs + 1):\n": "    best = (0, 0)\n    for epoch in range(1, s.epochs + 1):\n",
+    LOOP: LOOP + "        best = max(best, (validate(), -epoch))\n        if epoch + best[1] >= 10:\n            break\n",
+}  # fmt: skip
+
+
+def test_early_stopping_has_validation_nodes_with_few_labels(edited, tmp_path):
+    lecture = edited(PATIENCE)
+    lab = lecture.open_lab(toy(size=100), seeds=3, epochs=60, **NO_PILOT)
+    model = lab.train("", "", lab.x, demo.a_hat(lab.a), lambda seed: demo.few_split(lab.graph, 10, seed))  # fmt: skip
+    for run, score in zip(model.runs, model.accuracy("val"), strict=True):
+        known, val, _ = run.split
+        assert set(val) == set(lab.split.val) - set(known) and 10 < run.epochs < 60
+        assert score == np.mean(run.predictions[val] == lab.graph.y[val])
+    assert len({len(run.split.val) for run in model.runs}) > 1
+    report = lecture.run_lecture(toy(size=100), "few_labels", 3, tmp_path, epochs=5, **NO_PILOT)
+    assert all(len(result["val"]) == 3 for result in report["results"])
+
+
+def test_early_stopping_without_validation_nodes_says_so_and_the_cure_works(edited):
+    lecture = edited(PATIENCE)
+    part = torch.arange(120) % 3
+    data = toy().update({"train_mask": part == 0, "test_mask": part > 0})
+    with pytest.raises(ValueError, match="no validation nodes.*val_mask"):
+        lecture.train_baselines(lecture.open_lab(data, seeds=1))
+    data.update({"val_mask": part == 1, "test_mask": part == 2})
+    _, gcn = lecture.train_baselines(lecture.open_lab(data, seeds=1, **NO_PILOT))
+    assert gcn.runs[0].epochs > 10 and gcn.score() > 0.8
+
+
 def test_exercise_5_takes_one_edit_above_the_stopping_place(edited):
     line = "[zscore(lab.graph.measured(hint)) for hint in hints]"
     lecture = edited({line: line.replace("zscore", "")})
