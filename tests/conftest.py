@@ -141,6 +141,11 @@ def mirror():
                 body = b"<html>Welcome to the campus network</html>"
             if body is None:
                 return self.send_error(404)
+            if mode == "small chunks":
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+                for chunk in [*(body[n : n + 100] for n in range(0, len(body), 100)), b""]:
+                    self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+                return
             self.send_response(200)
             if "no length" not in mode:
                 self.send_header("Content-Length", str(len(body)))

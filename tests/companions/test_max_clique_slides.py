@@ -17,11 +17,11 @@ pytestmark = pytest.mark.usefixtures("figures")
 def test_the_simplex_has_a_ridge_under_a_and_two_peaks_under_m(drawn):
     *_, under_a, under_m = drawn(max_clique.motzkin_straus)
     for sketch, half, peaks in [(under_a, 0, [-1, 0, 1]), (under_m, 0.5, [-1, 1])]:
-        across, top = (sketch.places / [4, 4 * 0.82]).T
+        across, top = (sketch.xy / [4, 4 * 0.82]).T
         x = np.c_[(1 - top) / 2 - across, top, (1 - top) / 2 + across]
         scores = 2 * top * (1 - top) + half * (x**2).sum(axis=1)
         assert [float(label) for label in sketch.labels] == pytest.approx(scores, abs=0.0051)
-        assert sorted(sketch.places[sketch.values > 0, 0]) == peaks
+        assert sorted(sketch.xy[sketch.values > 0, 0]) == peaks
 
 
 def test_one_replicator_step_and_the_climb(drawn, capsys):

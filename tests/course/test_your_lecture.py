@@ -1,6 +1,8 @@
 """A course's title, order and sections, and any ladder."""
 
 import re
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -109,11 +111,44 @@ def test_a_sketch_takes_numpys_labels_and_networkxs_layout():
     assert sketch.html().count("<path") == g.size() and "[3]" in sketch.plain()
 
 
-def test_a_sketch_takes_tensors_as_it_takes_lists():
-    given = [[(0, 1), (1, 2)], [(0, 0), (1.5, 0), (3, 0)], [1, 0, -1]]
-    lists = demo.Sketch("", *given)
-    tensors = demo.Sketch("", *map(torch.tensor, given))
-    assert (tensors.html(), tensors.plain()) == (lists.html(), lists.plain())
+def looks(drawing):
+    return drawing.html(), drawing.plain()
+
+
+@pytest.mark.parametrize("nodes", [[3, 1, 0, 2], ["ant", "bee", "cat", "dog"]])
+def test_a_copy_of_a_sketch_with_a_layout_is_the_same_drawing(nodes):
+    g = nx.path_graph(nodes)
+    more = {"thick": iter([nodes[:2]]), "notes": {tuple(nodes[1:3]): "►"}}
+    sketch = demo.Sketch("", iter(g.edges), nx.circular_layout(g), dict(g.degree), **more)
+    assert looks(replace(sketch)) == looks(sketch) and sketch.html().count('width="9"') == 1
+    backwards = nx.circular_layout(nodes[::-1])
+    anew = demo.Sketch("", g.edges, backwards, dict(g.degree), None, [nodes[:2]], more["notes"])
+    assert looks(replace(sketch, places=backwards)) == looks(anew)
+
+
+def test_tensors_serve_as_lists_do_and_raise_no_warning():
+    given = [[(0, 1), (1, 2)], [(0, 0), (1.5, 0), (3, 0)], [1, 0, -1], [7, 8, 9], [(2, 1)]]
+    ends = [[0, 1], [1, 2]]
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert looks(demo.Sketch("", *map(torch.tensor, given))) == looks(demo.Sketch("", *given))
+        learned = torch.eye(2, requires_grad=True)
+        assert looks(demo.Grid("", learned)) == looks(demo.Grid("", np.eye(2)))
+        a = demo.adjacency(torch.tensor(ends), 3, torch.tensor([1.0, 3.0]))
+    assert a.toarray().tolist() == demo.adjacency(ends, 3, [1.0, 3.0]).toarray().tolist()
+    assert a[1, 2] == 3 * a[0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [("columns", [DEGREE]), ("measured", [DEGREE]), ("smoothed", [2]), ("rewired", [1, 0])],
+)
+def test_a_callers_edit_changes_nothing_that_the_graph_remembers(name, args):
+    get = getattr(demo.open_lab(toy(), **NO_PILOT).graph, name)
+    before = demo.fingerprint(get(*args))
+    mine = get(*args)
+    mine *= 0.1
+    assert demo.fingerprint(get(*args)) == before != demo.fingerprint(mine)
 
 
 @pytest.mark.parametrize(

@@ -149,9 +149,15 @@ def test_a_sign_in_page_is_named_as_a_likely_cause(mirror, tmp_path, capsys):
     assert "sign-in page" in capsys.readouterr().err and not (tmp_path / "Cora").exists()
 
 
-def test_a_reply_that_is_too_long_is_not_read_to_its_end(mirror, files, monkeypatch):
-    monkeypatch.setattr(demo, "MAX_BYTES", 2 * demo.CHUNK)
-    assert len(demo.fetch(f"{mirror.url}/ind.cora.x", 5)) == 2 * demo.CHUNK
+@pytest.mark.parametrize("mode", ["good", "small chunks"])
+def test_a_reply_is_whole_up_to_the_limit_and_refused_past_it(mode, mirror, monkeypatch):
+    mirror.mode = mode
+    mirror.files = {"file": bytes(range(250)) * 80}
+    monkeypatch.setattr(demo, "MAX_BYTES", 20_000)
+    assert demo.fetch(f"{mirror.url}/file", 5) == mirror.files["file"]
+    monkeypatch.setattr(demo, "MAX_BYTES", 19_999)
+    with pytest.raises(OSError, match="longer than 19,999 bytes"):
+        demo.fetch(f"{mirror.url}/file", 5)
 
 
 def test_real_cora_is_downloaded_once(mirror, real_data, tmp_path, capsys):

@@ -128,6 +128,15 @@ def dots_by_colour(ax):
     }
 
 
+def test_painting_by_label_leaves_the_unlabelled_faint():
+    y = np.where(np.arange(600) % 4, GRAPH.y, -1)
+    ax = demo.canvas("").subplots()
+    demo.map_of(GRAPH).paint(ax, demo.class_key(GRAPH), y)
+    colours = [demo.FAINT, *demo.CLASS_COLOURS[:3]]
+    wanted = {colour: np.flatnonzero(y == c).tolist() for c, colour in enumerate(colours, -1)}
+    assert dots_by_colour(ax) == wanted
+
+
 def test_each_models_panel_has_its_predictions(made_up, figures):
     made_up("baselines", {"mlp": np.where(GRAPH.y == 0, 0, 1), "mlp/train": 0, "gcn": 1}, DATA)
     mlp, gcn, change = map(dots_by_colour, figures["predictions.png"].axes)
