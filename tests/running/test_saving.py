@@ -152,3 +152,27 @@ def test_a_deck_that_another_program_holds(step, held, saved, run, monkeypatch, 
     assert json.loads(files()["r.json"])["slides"] == (deck.name if saved else None)
     assert b"older" in files().values() and (saved or 1 <= sum(pauses) <= 2.01)
     assert prose(capsys.readouterr().out).count("tried again") == 1
+
+
+@pytest.mark.parametrize("nth", range(3))
+def test_a_sync_client_that_holds_a_probe_once_loses_nothing(nth, run, monkeypatch):
+    def unlink(path, missing_ok=False, unlink=Path.unlink):
+        deleted.append(path)
+        if len(deleted) == nth + 1:
+            raise PermissionError(13, "in use by another process")
+        unlink(path, missing_ok)
+
+    deleted = []
+    monkeypatch.setattr(Path, "unlink", unlink)
+    assert run("--only=ego2") == 0 and len(deleted) > nth
+    assert sorted(path.suffix for path in Path().iterdir()) == [".html", ".json"]
+
+
+def test_a_file_that_has_the_right_bytes_is_not_written_again(run, monkeypatch):
+    def held(draft, target):
+        raise PermissionError(13, "in use by a viewer")
+
+    run("--only=overview,ego2")
+    before = files()
+    monkeypatch.setattr(Path, "replace", held)
+    assert run("--only=overview,ego2") == 0 and files() == before
