@@ -193,6 +193,30 @@ def test_no_features(x):
     assert_clean(data, graph(x=np.eye(N)))
 
 
+@pytest.mark.parametrize("has_features", [True, False])
+def test_a_network_with_neither_x_nor_y(has_features):
+    g = nx.from_scipy_sparse_array(A)
+    for v in g:
+        g.add_node(v, **X.iloc[v], club=int(Y[v]))
+    data = from_networkx(g)
+    _, grouped, identity = refusal(data).split("; ")
+    if has_features:
+        data = eval(grouped.split("pass ")[1], LIBRARIES | {"graph": g, "names": list("abcd")})
+    else:
+        exec(identity.split("set ")[1], LIBRARIES | {"data": data})
+    assert "set data.y" in refusal(data)
+    data.y = data.club
+    assert_clean(data, graph() if has_features else graph(x=np.eye(N)))
+
+
+def test_bare_edges_are_asked_for_labels_first():
+    data = Data(edge_index=ENDS, edge_weight=W)
+    assert "set data.y" in refusal(data)
+    data.y = Y
+    exec(refusal(data).split("set ")[1], LIBRARIES | {"data": data})
+    assert_clean(data, graph(x=np.eye(N)))
+
+
 def test_text_and_blanks_among_the_features():
     x = X.assign(town=np.array(["a", "b"])[SHUFFLED % 2], age=labelled(CLASS))
     assert all(words in refusal(graph(x=x)) for words in ("Fill in", "pandas.get_dummies"))
