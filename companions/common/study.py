@@ -69,7 +69,7 @@ class Study:
         lead.wide = lead.wide or (not lead.clear and lead.high >= claimed)
         if (key, against) not in self.leads:
             self.leads[key, against] = lead
-            self.leads[against, key] = mirrored(lead)
+            self.leads[against, key] = lead.mirrored()
         assert self.leads[key, against].wide >= lead.wide, "a claim comes before its lead is shown"
         return self.leads[key, against]
 
@@ -118,14 +118,6 @@ class Study:
             ],
             "facts": self.facts,
         }
-
-
-def mirrored(lead: Comparison) -> Comparison:
-    """The rival's lead."""
-    other = Comparison(0 - lead.delta, 0 - lead.high, 0 - lead.low)  # 0 - 0.0 is not -0.0
-    other.shown = 0 - lead.shown
-    other.wide = lead.wide
-    return other
 
 
 def options(question: str, datasets: Sequence[str], full: bool) -> argparse.ArgumentParser:

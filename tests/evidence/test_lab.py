@@ -99,3 +99,17 @@ def test_small_networks_train_on_one_thread_and_the_callers_setting_comes_back(c
     after = torch.get_num_threads()
     torch.set_num_threads(1)
     assert used == {threads} and after == 2
+
+
+def test_the_report_compares_each_pair_once_and_gives_it_both_ways_round(monkeypatch):
+    lab = demo.Lab(GRAPH, BRIEF)
+    models = {model.key: model for model in [*demo.train_baselines(lab), lab.guess]}
+    wanted = {(u, v): models[u].against(models[v]) for u in models for v in models if u != v}
+    calls = []
+    monkeypatch.setattr(demo, "lesson", lambda *_: "")
+    monkeypatch.setattr(demo, "compare", lambda *a, f=demo.compare: calls.append(a) or f(*a))
+    found = demo.report(lab, "toy")["comparisons"]
+    assert len(found) == 6 and len(calls) == 3
+    for entry in found:
+        lead = wanted[entry.pop("key"), entry.pop("against")]
+        assert entry == pytest.approx({"split": "standard"} | lead.for_the_report())

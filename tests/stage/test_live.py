@@ -218,7 +218,7 @@ def test_windows_is_handed_a_plain_path(tmp_path, monkeypatch):
     monkeypatch.setattr("webbrowser.open", opened.append)
     options = ["--dataset=synthetic", "--only=overview", "--open", f"--out-dir={tmp_path}/Übung"]
     deck = tmp_path / "Übung" / "deck.html"
-    monkeypatch.setattr(demo, "give_lecture", lambda *_: {"slides": str(deck)})
+    monkeypatch.setattr(demo, "give_lecture", lambda *_, own: {"slides": str(deck)})
     with monkeypatch.context() as meanwhile:
         meanwhile.setattr(sys, "platform", "win32")
         demo.main(options)
