@@ -96,6 +96,8 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.89}, set()),
         ("robustness", 0, {"gcn": 0.95, "mlp/random": 0.86, "gcn/random": 0.93}, set()),
         ("robustness", 0, {"mlp": 0.3, "gcn": 0.5, "mlp/random": 0.86, "gcn/random": 0.93}, set()),
+        ("robustness", 0, {"gcn": 0.8, "gcn/random": 0.8}, set()),  # half as many, at the same gap
+        ("robustness", 0, {"mlp": 0.8, "gcn": 0.9, "mlp/random": 0.6, "gcn/random": 0.8}, set()),
         ("epochs", 0, {"lpe8/val": 0.9}, set()),
         ("epochs", 0, {"lpe8/val": 0.3}, set()),
         ("robustness", 0, {"gcn": 0.98, "mlp/random": 0.7, "gcn/random": 0.8}, set()),

@@ -25,7 +25,7 @@ def files(mirror, monkeypatch, tmp_path):
 
 def download(files, url, wait):
     for path in files:
-        check = partial(demo.verified, path.name, "it is unsound")
+        check = partial(demo.verified, path.name)
         demo.download(f"{url}/{path.name}", wait, [path], check)
 
 
@@ -43,7 +43,7 @@ def test_two_downloads_at_once_both_leave_whole_files(mirror, files):
 @pytest.mark.parametrize(
     ("mode", "cause"),
     [
-        ("sign-in page", "it is unsound"),
+        ("sign-in page", "fails its SHA-256 check"),
         ("cut off", "IncompleteRead"),
         ("dropped", "closed connection"),
         ("stalled", "timed out"),

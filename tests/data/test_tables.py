@@ -317,3 +317,12 @@ def test_a_column_of_each_number_once_is_a_feature_only_if_the_index_is_named(na
     with pytest.raises(ValueError, match="may hold the ids"):
         checked(Data(x, ENDS, y=Y))
     assert checked(Data(x.rename_axis("id"), ENDS, y=Y)).x.shape[1] == 9
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1], [1, 2, 0]])
+def test_of_a_repeated_edges_weights_the_heaviest_counts(order):
+    weights = RNG.uniform(1, 9, (3, ENDS.shape[1]))[order]
+    a = checked(Data(X, np.c_[ENDS, ENDS[::-1], ENDS], y=Y, edge_weight=weights.ravel())).a
+    heaviest = weights.max(axis=0)
+    found = a.toarray()[tuple(ENDS)]
+    np.testing.assert_allclose(found / found.sum(), heaviest / heaviest.sum(), rtol=1e-5)

@@ -2,11 +2,12 @@
 
 import re
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from browser import MEASURE, PHONE, go_to, place
-from helpers import NO_PILOT, blocks, checked, prose, scores, toy
+from helpers import NO_PILOT, blocks, checked, edges_of, prose, scores, toy
 from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
@@ -102,6 +103,21 @@ def test_every_view_has_both_predictions_and_the_neighbours_true_classes(on_the_
         assert "True classes of its neighbours" in about(page)
     page.locator(".about button").first.click()
     assert about(page).startswith(f"node {rows[0].split(':')[0]} ")
+
+
+def test_the_example_and_the_map_list_neighbours_in_one_order(on_the_map, tmp_path, figures):
+    ring = toy().update({"edge_index": edges_of(nx.circulant_graph(120, [1, 2, 3]))})  # all tie
+    report = demo.run_lecture(ring, "baselines", 1, tmp_path, epochs=2, node=9, **NO_PILOT)
+    page = on_the_map(report["slides"])
+    table = page.locator("section:has-text('One example') td:first-child").all_text_contents()
+    panel = [row.split(":")[0] for row in page.locator(".about button").all_inner_texts()]
+    assert table[2:] == panel[:4] == ["6", "7", "8", "10"]
+
+
+def test_no_name_can_end_the_maps_data(on_the_map, tmp_path, figures):
+    names = ["</script><b>", "<!--<script>", 'a "b" & c']
+    report = demo.run_lecture(toy(), "overview", 1, tmp_path, "", names, **NO_PILOT)
+    assert meanings(on_the_map(report["slides"])) == [names[c] for c in GRAPH.y]
 
 
 def test_only_a_test_node_is_rescued_harmed_or_neither(on_the_map):
