@@ -30,6 +30,8 @@ REASONS = {
     "chance patterns": "chance patterns",
     "half the mistakes": "half as many mistakes",
     "enough": "before training matches",
+    "averaging alone": "gain comes from averaging",
+    "coordinates may move": "if the graph changes",
     "homophily": "gains most where",
     "better weights": "help to learn the weights",
     "beats both": "clearly beats both",
@@ -53,3 +55,14 @@ def claims(text):
         verdict = {name for name, words in VERDICTS.items() if re.search(words, finding)}
         found.append(verdict | reasons(insight))
     return found
+
+
+def summed_up(text):
+    """What the summary's finding says of the statistics, of position and of SGC."""
+    finding = insights(text)[-1].split(". ")[0].lower()
+    verbs = "may help or hurt|not help|help|hurt|match|no clear|mixed|near chance"
+    found = {}
+    for subjects, verdict in re.findall(f"(.*?)({verbs})", finding):
+        for subject in re.findall("(?<!top of the )statistics|position|sgc", subjects):
+            found[subject] = verdict
+    return [found.get(subject) for subject in ("statistics", "position", "sgc")]

@@ -240,7 +240,7 @@ def test_the_example_is_a_node_that_its_neighbours_correct(trained, capsys):
     assert f"says {gcn.beliefs[node, truth]:.0%} class {truth}." in said
 
 
-def test_its_table_and_its_activations_are_the_models_own(trained, capsys):
+def test_its_table_and_its_activations_are_the_models_own(trained, capsys, tmp_path):
     results, _ = trained("baselines,hidden_space", epochs=30, node=7)
     said = prose(capsys.readouterr().out)
     beliefs = results["mlp", "standard"].runs[0].beliefs
@@ -252,10 +252,14 @@ def test_its_table_and_its_activations_are_the_models_own(trained, capsys):
     (layer,) = results["gcn", "standard"].runs[0].network.hidden_layers
     mix = torch.tensor(demo.a_hat(GRAPH.a).toarray())
     h = mix @ (mix @ toy().x @ layer.w + layer.b).relu()
-    inside = [float(n) for n in re.findall(r"\d[\d.]*\d|\d", said.split("It says")[1])]
+    (deck,) = (path.read_text("utf-8") for path in tmp_path.glob("*.html"))
+    activations, table = re.search(r'class="grid">(.*?)</figure>(.*?)</table>', deck).groups()
+    shown = re.findall(r'(?:">|up to )(\d+(?:\.\d+)?)', activations)
+    assert [*map(float, shown)] == pytest.approx([*h[7, :8].tolist(), h[7].sum().item()], abs=0.006)
     output = results["gcn", "standard"].runs[0].beliefs[7]
-    wanted = [*h[7, :8].tolist(), 8, 64, h[7].sum().item(), *output, 3, 1]
-    assert inside[2:18] == pytest.approx(wanted, abs=0.006)
+    wanted = {f"class {c}": p for c, p in enumerate(output)} | {"all 3 together": 1}
+    rows = re.findall(r"<td>([^<]*)</td><td>([\d.]+)<", table)
+    assert {name: float(p) for name, p in rows} == pytest.approx(wanted, abs=0.006)
 
 
 def test_where_edges_hurt_the_example_is_a_node_that_they_harm(made_up):

@@ -6,7 +6,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 import pytest
-from claims import claims, reasons
+from claims import claims, reasons, summed_up
 from helpers import insights, prose, scores, verdicts
 
 import cora_demo_stepwise as demo
@@ -91,8 +91,8 @@ def test_the_lecture_on_cora(lecture_on, capsys):
         {"chance patterns"},
         {"half the mistakes"},
         {"flat curves"},
-        {"share of the gap"},
-        {"enough"},
+        {"share of the gap", "coordinates may move"},
+        {"enough", "averaging alone"},
         {"own row"},
     ]
     assert found[-1] == {"more evidence"}
@@ -101,7 +101,7 @@ def test_the_lecture_on_cora(lecture_on, capsys):
 def test_citeseer_is_not_told_that_more_eigenvectors_help(lecture_on, capsys):
     lecture_on("CiteSeer", "lpe32", seeds=2)
     (found,) = claims(capsys.readouterr().out)
-    assert not found & {"up", "share of the gap"}
+    assert not found & {"up", "share of the gap", "coordinates may move"}
 
 
 @pytest.fixture(params=["Cora", "CiteSeer", "texas"])
@@ -127,12 +127,11 @@ def test_no_title_or_summary_contradicts_the_chart(on_each_graph):
     words = {"better": {"up"}, "worse": {"down"}, "within noise": {"level", "open"}}
     for hint, found in zip(demo.LADDER, claims(said)):
         assert found & words[chart[hint.key]], hint.key
-    summary = insights(said)[-1].split(". ")[0]
-    statistics, position, _ = summary.split(", ")
-    assert ("helps" in statistics) == (chart["pagerank"] == "better")
-    assert ("hurts" in statistics) == (chart["pagerank"] == "worse")
+    statistics, position, _ = summed_up(said)
+    assert (statistics == "help") == (chart["pagerank"] == "better")
+    assert (statistics == "not help") == (chart["pagerank"] == "worse")
     if chart["pagerank"] != "better":
-        assert ("helps" in position) == ("better" in (chart["lpe8"], chart["lpe32"]))
+        assert (position in ("help", "mixed")) == ("better" in (chart["lpe8"], chart["lpe32"]))
 
 
 def test_a_network_too_deep_to_fit_teaches_nothing_about_edges(on_each_graph):
@@ -148,7 +147,7 @@ def test_a_rung_of_64_eigenvectors_is_taught_and_summed_up(on_each_graph):
     said, report = on_each_graph("ladder,lpe32,summary")
     assert "roughness" in said and "(LPE)" in said and "LPE 32" not in said
     gains = verdicts(report)["lpe64", "mlp", "standard"] == "better"
-    assert insights(said)[-1].startswith("Position helps") == gains
+    assert (summed_up(said)[1] == "help") == gains
 
 
 def test_nothing_on_texas_presumes_that_the_mlp_is_behind(real_graph, tmp_path, figures):

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from claims import VERDICTS, claims, reasons
+from claims import VERDICTS, claims, reasons, summed_up
 from helpers import EVERYTHING, NO_PILOT, blocks, checked, edges_of, insights, prose, scores, toy
 
 import cora_demo_stepwise as demo
@@ -104,8 +104,10 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("robustness", 0, {"gcn": 0.9, "mlp/random": 0.68, "gcn/random": 1}, set()),
         ("robustness", 0, {"mlp": 0.5, "gcn": 0.5, "mlp/random": 0.9}, set()),
         ("robustness", 0, {"gcn": 0.9, "gcn/random": 0.62}, set()),
-        ("lpe32", 0, {"lpe32": 0.9}, set()),
-        ("sgc", 0, {"sgc": 0.9, "gcn": 0.9}, {"enough"}),
+        ("lpe32", 0, {"lpe32": 0.9}, {"coordinates may move"}),
+        ("lpe32", 0, {}, set()),
+        ("lpe32", 0, {"lpe32": 0.45}, set()),
+        ("sgc", 0, {"sgc": 0.9, "gcn": 0.9}, {"enough", "averaging alone"}),
         ("sgc", 0, {"sgc": 0.75, "gcn": 0.9}, set()),
         ("sgc", 0, {}, set()),
         ("neighbourhood", 0, {"gcn": TIED}, {"homophily"}),
@@ -140,18 +142,34 @@ def test_a_statistic_that_helps_is_explained_only_if_the_classes_differ_in_it(sa
     [
         (
             {"pagerank": 0.55, "lpe32": 0.8, "sgc": 0.9, "gcn": 0.9},
-            ["hurts", "helps", "matches"],
+            ["not help", "help", "match"],
         ),
-        ({"pagerank": 0.8, "lpe8": 0.8, "lpe32": 0.8, "sgc": 0.75, "gcn": 0.9}, ["helps", "no clear", "helps"]),
-        ({"sgc": 0.45, "gcn": 0.45}, ["no clear", "no clear", "hurts"]),
-        ({"lpe8": 0.8}, ["no clear", "helps", "no clear"]),
-        ({"lpe8": 0.8, "lpe32": 0.45}, ["no clear", "helps", "hurts", "no clear"]),
-        ({"pagerank": 0.45, "lpe8": 0.45, "lpe32": 0.45}, ["hurts", "not undo", "no clear"]),
+        ({"pagerank": 0.8, "lpe8": 0.8, "lpe32": 0.8, "sgc": 0.75, "gcn": 0.9}, ["help", "no clear", "help"]),
+        ({"sgc": 0.45, "gcn": 0.45}, ["no clear", "no clear", "hurt"]),
+        ({"lpe8": 0.8}, ["no clear", "help", "no clear"]),
+        ({"lpe8": 0.8, "lpe32": 0.45}, ["no clear", "mixed", "no clear"]),
+        ({"pagerank": 0.45, "lpe8": 0.45, "lpe32": 0.45}, ["not help", "not help", "no clear"]),
+        ({"pagerank": 0.7, "lpe8": 0.8, "lpe32": 0.8, "sgc": 0.8}, ["help", "help", "help"]),
     ],
 )  # fmt: skip
 def test_the_summary_judges_statistics_position_and_averaging(accuracies, helped, said):
-    finding = insights(said("summary", accuracies))[0].split(".")[0]
-    assert re.findall("hurts|helps|matches|no clear|not undo", finding) == helped
+    text = said("summary", accuracies)
+    assert summed_up(text) == helped
+    finding = insights(text)[0].split(".")[0]
+    assert finding.count("helps") < 2 and finding.count("no clear") < 2
+
+
+def test_subjects_that_share_a_verdict_share_its_verb():
+    verdicts = {"the statistics": "does not help", "position": "helps", "SGC": "helps"}
+    assert demo.one_sentence(verdicts) == "The statistics do not help, and position and SGC help"
+    unsure = dict.fromkeys(verdicts, "may help or hurt")
+    assert demo.one_sentence(unsure) == "The statistics, position and SGC may help or hurt"
+    assert demo.one_sentence({"SGC": "matches the GCN"}) == "SGC matches the GCN"
+
+
+def test_the_same_verdict_on_both_kinds_of_edges_is_given_once(said):
+    finding = insights(said("sgc", {"x_sgc": 0.9, "x_sgc_rewired": 0.9}))[1].split(".")[0]
+    assert re.findall("helps|hurts|real|random", finding) == ["helps", "real", "random"]
 
 
 def test_each_rungs_title_has_the_rival_of_its_whisker(said):
@@ -242,10 +260,12 @@ def test_only_a_feature_that_clearly_beats_chance_is_named(said):
     assert "chance: core number." in said("each_alone", nothing | {"kcore_alone": 0.6})
 
 
-def test_position_says_how_many_nodes_it_cannot_tell_apart(said):
-    assert "nodes get the same ones" not in prose(said("ladder", {}))
+def test_position_says_who_gets_zeros_only_if_all_outside_the_largest_component_do(said):
+    assert "largest component" not in prose(said("ladder", {}))
     linked = DATA.edge_index[:, (DATA.edge_index >= 200).all(dim=0)]
-    assert "200 nodes get the same ones" in prose(said("ladder", {}, changed(edge_index=linked)))
+    assert "0 for the 200 nodes outside" in prose(said("ladder", {}, changed(edge_index=linked)))
+    with_a_path = torch.cat([linked, edges_of(nx.path_graph(100))], dim=1)  # it has smooth ones
+    assert "largest component" not in prose(said("ladder", {}, changed(edge_index=with_a_path)))
 
 
 def test_two_seeds_that_disagree_are_too_noisy_and_have_not_learned_nothing(tmp_path, capsys):
@@ -274,7 +294,7 @@ def test_each_split_is_judged_by_itself(said):
 
 def test_the_summary_counts_no_gain_between_models_that_learned_nothing(said):
     (insight,) = insights(said("summary", {"mlp": 0.1, "pagerank": CHANCE, "gcn": 0.9}))
-    assert "statistics stays near chance" in insight
+    assert "statistics stay near chance" in insight
 
 
 def test_a_lead_over_a_model_that_is_worse_than_chance_is_no_lesson(made_up):
@@ -369,4 +389,4 @@ def test_mistakes_counts_the_most_confused_pair_in_both_directions(made_up):
 
 def test_a_narrow_gap_is_not_divided_by(said):
     accuracies = {"mlp": 0.6, "lpe32": 0.62, "gcn": 0.64}
-    assert claims(said("lpe32", accuracies)) == [{"up"}]
+    assert claims(said("lpe32", accuracies)) == [{"up", "coordinates may move"}]

@@ -123,7 +123,10 @@ def test_the_formulas_as_shown_give_the_values_as_drawn(slide):
     term = roughness.split(" = ")[1].removeprefix("sum_(edges uv) ")
     total = sum(evaluate(term, u=u, v=v, f=VECTORS[:, 2]) for u, v in np.argwhere(np.triu(A)))
     assert total == pytest.approx(VALUES[2])
-    found = eval(laplacian[4:], {"A": A, "D": np.diag(D)})
+    definition, quadratic = laplacian.split(", and ")
+    found = eval(definition[4:], {"A": A, "D": np.diag(D)})
+    form = quadratic.split(" = ")[1].replace("^T", "").replace(" ", "@")
+    assert eval(form, {"L": found, "f": VECTORS[:, 2]}) == pytest.approx(total)
     np.testing.assert_allclose(found @ VECTORS, VECTORS * VALUES, atol=1e-9)
 
 
@@ -144,7 +147,8 @@ def test_row_times_column(slide):
     assert weights.after(", x", 5) == X[:5].tolist() and not MIX[1, 5:].any()
     _, terms, total = shown_formulas(weights)[1].split(" = ")
     assert round(eval(terms.replace("×", "*")), 2) == float(total) == round(MIX[1] @ X, 2)
-    assert weights.after("the weight", 2) == [1, D[1] + 1]
+    assert weights.after("each link by", 2) == [1, D[1] + 1]
+    assert weights.after("d + 1", 5) == (D[:5] + 1).tolist()
     assert weights.after("mean of", 1) == [(A @ X + X)[1] / (D[1] + 1)]
 
 
@@ -213,6 +217,13 @@ def test_averaging_again_and_again_erases_the_topics(slide):
 def test_the_picture_comes_before_its_formula(title, slide):
     source = slide(title).source
     assert source.index("<svg") < source.index('class="formula"')
+
+
+def test_the_example_says_what_is_marked_once_in_each_medium(lecture, slide):
+    (title,) = slide("One example").titles
+    (truth,) = re.findall(r"true label is (class \d)", slide("One example").text)
+    assert title.startswith(f"Colour marks where the MLP says {truth}.")
+    assert "[ ] marks where" in lecture[0] and "Colour marks" not in lecture[0]
 
 
 def test_the_terminal_spells_out_every_symbol(lecture):

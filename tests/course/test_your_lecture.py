@@ -213,4 +213,4 @@ def test_any_ladder(ladder, noise, tmp_path, capsys, figures):
 def test_with_lpe_first_the_statistics_are_still_judged_without_it(made_up):
     demo.LADDER[:] = [LPE8, DEGREE]
     said, _ = made_up("summary", {"lpe8": 0.9, "degree": 0.9, "lpe32": 0.9, "x+degree": 0.45}, DATA)
-    assert "statistics hurts, position helps" in insights(said)[0]
+    assert "statistics do not help, position helps" in insights(said)[0]

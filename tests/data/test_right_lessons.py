@@ -278,4 +278,4 @@ def test_on_texas_edges_hurt(real_graph, baselines):
 def test_on_the_airports_statistics_beat_the_gcn(real_graph, baselines, capsys):
     report, _ = baselines(real_graph("airports_usa"), "summary", epochs=100)
     assert verdicts(report)["pagerank", "gcn", "standard"] == "better"
-    assert insights(capsys.readouterr().out)[-1].startswith("Adding the statistics helps")
+    assert insights(capsys.readouterr().out)[-1].startswith("The statistics help")

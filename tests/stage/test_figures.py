@@ -194,7 +194,22 @@ def test_a_hints_panel_has_the_z_scores_that_the_model_gets(made_up, figures):
 def test_a_columns_caption_names_the_highest_and_the_lowest_class(made_up):
     demo.LADDER[:] = [demo.Hint("low", "low", lambda g: np.array([0, -1, 1])[GRAPH.y], "it")]
     said, _ = made_up("ladder", {}, DATA)
-    assert "highest in class 2 (+1.2), and lowest in class 1 (-1.2)" in prose(said)
+    assert "low is highest in class 2, and lowest in class 1" in prose(said)
+
+
+def test_a_column_is_called_the_same_in_every_class_only_if_even_a_small_one_agrees(made_up):
+    demo.LADDER[:] = [demo.Hint("odd", "odd", lambda g: np.arange(600) % 2, "it")]
+    assert "odd is about the same in every class" in prose(made_up("ladder", {}, DATA)[0])
+    y = torch.where(torch.arange(600) % 50 == 1, 3, DATA.y)  # twelve nodes, all of them odd
+    said, _ = made_up("ladder", {}, DATA.clone().update({"y": y}))
+    assert "odd is highest in class 3" in prose(said)
+
+
+def test_the_truth_comes_before_the_coordinates_that_are_named(made_up, figures):
+    said, _ = made_up("ladder", {}, DATA)
+    titles = [ax.get_title() for ax in figures["hints.png"].axes]
+    assert titles == ["Truth", "coordinate 1", "coordinate 2", "degree"]
+    assert "Of 8, coordinates 1 and 2 follow" in prose(said)
 
 
 @pytest.mark.parametrize(("across", "said"), [(0.006, True), (0.03, False)])

@@ -39,7 +39,7 @@ def test_each_step_has_a_screen_that_fits_with_its_title(name, room, real_data, 
 
 def test_no_sentence_is_repeated_for_each_view_of_a_map(made_up):
     said, _ = made_up("ladder", {}, toy())
-    assert prose(said).count("these two follow") == 1
+    assert prose(said).count("follow the classes most") == 1
 
 
 def test_a_transcript_is_plain_and_never_reads_the_keyboard(room, lecture):
