@@ -70,7 +70,7 @@ def test_the_training_curves(made_up, figures):
     found = {name: xy.tolist() for name, xy in curves(figures["training_curves.png"]).items()}
     assert found["GCN's final test score"][0][1] == 100
     assert found["Train"] == [[2, 0], [50, 100], [200, 100]]
-    assert found["Validation"] == [[2, 100], [50, 0], [200, 0]]
+    assert found["Validation, for choices such as when to stop"] == [[2, 100], [50, 0], [200, 0]]
     assert found["Test"] == [[2, 0], [50, 0], [200, 100]]
 
 

@@ -100,7 +100,7 @@ def test_every_view_has_both_predictions_and_the_neighbours_true_classes(on_the_
     for button in page.locator(".views button").all():
         button.click()
         assert f"Truth: class {GRAPH.y[node]} {' '.join(said)}" in prose(about(page))
-        assert "True classes of its neighbours" in about(page)
+        assert "True classes of its neighbours" in about(page) and "weigh" not in about(page)
     page.locator(".about button").first.click()
     assert about(page).startswith(f"node {rows[0].split(':')[0]} ")
 
@@ -136,6 +136,60 @@ def test_a_second_look_up_replaces_the_first(on_the_map):
     page.click("input")
     page.keyboard.type("7")
     assert about(page).startswith("node 7 ")
+
+
+def test_a_click_in_the_box_lets_the_next_id_replace_the_last(on_the_map):
+    page = on_the_map()
+    page.keyboard.type("42")
+    page.click("input")
+    page.keyboard.type("3")
+    assert about(page).startswith("node 3 ")
+
+
+def test_scrolling_to_a_map_keeps_the_view_that_was_tapped(on_the_map):
+    page = on_the_map(**PHONE | {"size": (390, 720)})
+    here = place(page)
+    scroll = "by => onscroll(scrollTo(0, one('.map').closest('section').offsetTop + by))"
+    page.evaluate(scroll, -240)
+    page.get_by_role("button", name="GCN", exact=True).tap()
+    for by in (-230, -100, 20):
+        page.evaluate(scroll, by)
+    assert page.inner_text(".views [aria-pressed=true]") == "GCN" and place(page) == f"{here}.2"
+
+
+def test_a_chosen_nodes_neighbours_are_drawn_over_its_ring_in_each_views_colours(on_the_map):
+    page = on_the_map()
+    page.fill("input", "42")
+    drawn = (
+        "dots => dots.map(d => [d.getAttribute('transform').split(' ')[0], d.getAttribute('fill')])"  # noqa: E501
+    )
+    family = ",".join(f"[data-node='{v}']" for v in [42, *GRAPH.a[[42]].indices])
+    for button in page.locator(".views button").all():
+        button.click()
+        on_top = page.locator(".map circle ~ path[transform]").evaluate_all(drawn)
+        assert sorted(on_top) == sorted(page.locator(family).evaluate_all(drawn))
+
+
+def test_once_a_mark_is_singled_out_a_click_nearby_picks_one_of_those(show, made_up):
+    gcn = np.where(np.arange(1500) % 25, 1, 0)
+    page = show(made_up("baselines", {"mlp": 1, "gcn": gcn}, toy(0.02, 0.008, 500))[1]["slides"])
+    go_to(page, ".map")
+    page.get_by_role("button", name="Rescued and harmed").click()
+    page.get_by_role("button", name="harmed", exact=True).click()
+    for triangle in page.locator("[data-node][opacity='1']").all()[:12]:
+        box = triangle.bounding_box()
+        page.mouse.click(box["x"] + box["width"] + 9, box["y"])
+        assert "harmed: harmed" in about(page)
+
+
+def test_a_class_stays_singled_out_where_the_key_is_the_same(on_the_map, beliefs):
+    page = on_the_map()
+    lit = page.locator("[data-node][opacity='1']")
+    page.get_by_role("button", name="class 1", exact=True).click()
+    page.get_by_role("button", name="GCN", exact=True).click()
+    assert lit.count() == np.sum(beliefs["GCN"].argmax(axis=1) == 1)
+    page.get_by_role("button", name="Rescued and harmed").click()
+    assert lit.count() == 120
 
 
 def test_the_ring_shows_on_light_and_on_dark_dots(on_the_map):
@@ -218,6 +272,7 @@ def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_heaviest(on_the_map, 
     page.fill("input", "10099")
     assert all(s in about(page) for s in ["off the map", "Truth: class 1", "0: class 0"])
     page.fill("input", "0")
+    assert "These 8 weigh most" in about(page)
     assert "8 of 10099" in about(page) and page.locator(".about button").count() == 8
     page.get_by_role("button", name="Training labels").click()
     hidden = int(re.search(r"leaves out (\d+) of these 40", page.inner_text(".caption"))[1])

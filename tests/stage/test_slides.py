@@ -416,3 +416,48 @@ def test_nor_on_40_classes_with_long_names(show, tmp_path):
     )
     for spills, smallest in overflow(show(report["slides"])):
         assert spills == [] and smallest >= 20
+
+
+def test_b_blanks_a_page_too_and_keeps_its_place(show, deck):
+    page = show(deck)
+    page.evaluate("goTo(firstStep(slides[4]))")
+    page.keyboard.press("Control+f")
+    before = page.screenshot()
+    page.keyboard.press("b")
+    assert matplotlib.image.imread(io.BytesIO(page.screenshot()))[..., :3].max() == 0
+    page.keyboard.press("b")
+    assert page.screenshot() == before and at_the_top(page) == "5"
+
+
+def test_the_training_curves_fill_their_slide(show, tmp_path):
+    page = show(demo.run_lecture(toy(), "labels,epochs", 2, tmp_path, **NO_PILOT)["slides"])
+    page.keyboard.press("End")
+    assert page.locator(".chart img").bounding_box()["width"] > 1000
+
+
+def test_a_minus_sign_stands_clear_of_the_rim_and_of_the_edges(show, made_up):
+    page = show(made_up("ladder", {}, toy())[1]["slides"])
+    page.evaluate("goTo(firstStep(slides.find(s => s.textContent.includes('eigenvalue'))))")
+    signs = """all(".here text").filter(text => text.textContent[0] === "−").map(text => {
+      const node = text.previousSibling;
+      const [sign, digit] = [0, 1].map(n => text.getStartPositionOfChar(n));
+      return [sign.x - node.getBBox().x, digit.y - sign.y];
+    })"""
+    from_the_rim, lifted = zip(*page.evaluate(signs))
+    assert len(lifted) == 14 and min(from_the_rim) > 5 and min(lifted) > 5
+
+
+def test_on_a_phone_a_score_follows_its_name_and_is_not_under_the_gcns(show, made_up):
+    page = show(made_up("summary", {"gcn": 0.9}, toy())[1]["slides"], **PHONE)
+    heading = page.locator(".race div b", has_text="GCN").bounding_box()
+    for name, score in zip(*(page.locator(f".race > {tag}").all() for tag in "pb"), strict=True):
+        name, score = name.bounding_box(), score.bounding_box()
+        assert 0 < score["x"] - name["x"] - name["width"] < 12
+        assert score["x"] + score["width"] < heading["x"]
+
+
+def test_random_edges_are_pink_wherever_they_have_a_bar(made_up):
+    deck = Path(made_up("baselines,sgc", {}, toy())[1]["slides"]).read_text("utf-8")
+    bars = re.findall(r'class="score"><p>([^<]*).*?background: (#\w+)', deck)
+    assert [colour == demo.PINK for _, colour in bars] == ["random" in name for name, _ in bars]
+    assert sum("random" in name for name, _ in bars) == 3
