@@ -41,6 +41,7 @@ FORMULAS = {"symmetric": "{1}/{√{d_u d_v}}", "row": "{1}/{d_u}", "column": "{1
 NAMES = {"none": "plain sum", "rescaled": "rescaled sum", "gin": "GIN", "mlp": "MLP (no edges)"}
 NAMES |= {"none_tanh": "plain sum, tanh", "symmetric_tanh": "symmetric weights, tanh"}
 DECAYS = (0.0005, 0.002, 0.01, 0.05, 0.2, 1.0)  # the weight decays that every model tries
+SPELT = {3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
 RED = 4  # the counting task asks whether a neighbourhood holds at least so many red nodes
 
 
@@ -401,7 +402,8 @@ def answer(study: Study, name: str, layers: int) -> None:
     bounded = study.lead(f"none_tanh_{layers}", f"symmetric_tanh_{layers}")
     finding = f"On {name}, a plain sum in a {layers}-layer GCN {deep.effect}"
     if failed_to_train(study, layers):
-        finding = f"On {name}, a GCN of {layers} ReLU layers is hard to train without normalization"
+        network = f"{SPELT.get(layers, layers)} ReLU layers of plain sums"
+        finding = f"On {name}, {network} train badly from the usual starting weights"
     reasons = [
         f"A plain sum minus symmetric weights, with 2 ReLU layers: {cited(shallow)}.",
         f"The same, with {layers} ReLU layers: {cited(deep)}.",

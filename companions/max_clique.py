@@ -526,14 +526,17 @@ def searching(study: Study, contest: Contest) -> None:
 def answer(study: Study, names: Sequence[str]) -> None:
     solved = [f"{study.mean(f'{name}/greedy'):.0%} of {called(name)}" for name in names]
     reasons = [
-        f"That search solves {listed(solved)}.",
+        f"That search solves {listed(solved)}. Each network gets only one start.",
         f"""After {STEPS} steps, the MLP
             {outcome(study, names, "mlp", "tuned", "a tuned product of its inputs")}.""",
         f"The GCN {outcome(study, names, 'gcn', 'mlp', 'the MLP')}.",
         *stand_in(study, names[0]),
     ]
-    found = outcome(study, names, "gcn", "greedy", "greedy search from every node")
-    study.answer(f"Our GCN {found}", reasons, READING)
+    finding = f"Our GCN {outcome(study, names, 'gcn', 'greedy', 'greedy search from every node')}"
+    leads = [gain(study, name, "gcn", "greedy") for name in names]
+    if all(lead.level or lead.delta <= 0 for lead in leads):
+        finding = "Given a start at every node, greedy search matches or beats our GCN"
+    study.answer(finding, reasons, READING)
 
 
 def contest_figure(study: Study, names: Sequence[str]) -> Figure:

@@ -83,6 +83,19 @@ def test_one_constant_removes_some_of_a_deep_sums_loss(citeseer):
     assert np.diff(scores).min() > 0.05
 
 
+def test_smaller_starting_weights_recover_most_of_a_deep_sums_loss(citeseer):
+    def small(features, classes, settings):
+        network = demo.GCN(features, classes, settings)
+        for w in network.parameters():
+            w.data /= 30
+        return network
+
+    score = partial(validated, citeseer, layers=4, weight_decay=0.01)
+    usual, smaller = (score(with_loops(citeseer.a), network) for network in (demo.GCN, small))
+    symmetric = score(demo.a_hat(citeseer.a))
+    assert smaller - usual > (symmetric - usual) / 2 > 0.1
+
+
 def test_with_tanh_a_deep_sum_trains(citeseer):
     score = partial(validated, citeseer, with_loops(citeseer.a), layers=4, weight_decay=0.05)
     assert score(aggregation.TanhGCN) > score(demo.GCN) + 0.1

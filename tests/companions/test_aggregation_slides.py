@@ -94,7 +94,8 @@ def test_order_is_the_reason_only_if_positions_help(positions, explained, study,
 
 
 @pytest.mark.parametrize(("test", "train"), [(0.3, 0.4), (0.3, 1), (0.6, 0.4)])
-def test_the_answer_says_hard_to_train_only_if_the_fit_failed(test, train, answered):
+def test_the_answer_says_trains_badly_only_if_the_fit_failed(test, train, answered):
     accuracies = {"none_4": test, "none_4/train": train}
     finding = answered(lambda study: aggregation.answer(study, "Toy", 4), accuracies)
-    assert ("hard to train" in finding) == ((test, train) == (0.3, 0.4)) and "On Toy" in finding
+    claimed = "four ReLU layers of plain sums train badly" in finding
+    assert claimed == ((test, train) == (0.3, 0.4)) and "On Toy" in finding

@@ -194,5 +194,24 @@ def test_on_imdb_the_gcn_scores_higher_and_a_tuned_product_matches_the_mlp(imdb_
     assert clique.stand_in(study, "imdb") and clique.gain(study, "imdb", "mlp", "tuned").level
 
 
+def test_restarts_explain_greedy_searchs_lead_on_the_real_sets(real_data, study):
+    def size(a, x):
+        return len(clique.decode(a.__getitem__, replicator(a, clique.nudged(x, 0), clique.STEPS)))
+
+    study.args.quick = False
+    study.args.data_dir = real_data("IMDB-BINARY")
+    real_data("COLLAB")
+    training, sets = clique.gather(study)
+    gcn = clique.train_starter(clique.clique_batch(training), True, 100, seed=0)
+    for graphs in (sets["IMDB-BINARY"], sets["COLLAB"]):
+        solved = []
+        for a, x in zip(graphs, clique.learned_starts(gcn, clique.clique_batch(graphs))):
+            restarted = max(size(a, x * near) for near in a + np.eye(len(a)))
+            from_the_hub = len(clique.greedy(a, a.sum(axis=1).argmax()))
+            solved.append(np.equal([from_the_hub, size(a, x), restarted], len(clique.exact(a))))
+        greedy_once, gcn_once, gcn_everywhere = np.mean(solved, axis=0)
+        assert greedy_once <= gcn_once < 0.97 and gcn_everywhere > 0.99
+
+
 def test_copies_of_a_graph_are_dropped():
     assert len(clique.distinct([PATH, PATH[::-1, ::-1], 1 - np.eye(3)])) == 2

@@ -61,12 +61,12 @@ def finding(study, concluded):
 @pytest.mark.parametrize(
     ("accuracies", "scores", "present", "absent"),
     [
-        ({"A/greedy": 1}, (1, 1), ["trails greedy search from every node on A.", "100% of A and 60% of B"], ["stand-in"]),
-        ({"B/gcn/5": 0.9}, (1, 1), ["beats greedy search from every node on B", "beats the MLP on B"], ["stand-in"]),
+        ({"A/greedy": 1}, (1, 1), ["at every node, greedy search matches or beats", "100% of A and 60% of B"], ["stand-in"]),
+        ({"B/gcn/5": 0.9}, (1, 1), ["beats greedy search from every node on B", "beats the MLP on B"], ["stand-in", "matches"]),
         ({"A/mlp/5": 0.9}, (1, 1), ["beats a tuned product of its inputs on A", "stand-in"], []),
         ({"A/mlp/5": 0.9}, (1, 0.89), ["trails the MLP on A"], ["stand-in"]),
         ({"A/mlp/5": 0.9, "A/tuned/5": 0.9}, (0.9, 0.9), ["not clearly differ from a tuned"], ["stand-in"]),
-        ({"A/mlp/100": 1, "A/gcn/0": 1, "B/tuned/1": 1}, (1, 1), [], ["trails", "beats"]),
+        ({"A/mlp/100": 1, "A/gcn/0": 1, "B/tuned/1": 1}, (1, 1), [], ["trails", "beats the", "beats a"]),
     ],
 )  # fmt: skip
 def test_the_answer_follows_the_trained_steps(accuracies, scores, present, absent, finding, study):
