@@ -228,7 +228,7 @@ def own_features(study: Study, settings: Settings, levels: Sequence[float]) -> N
     for level in levels:
         graph = block_model(level)
         mean = sp.diags_array(1 / graph.a.sum(axis=1).clip(min=1)) @ graph.a @ graph.x
-        x = sp.hstack([graph.x, mean], format="csr")
+        x = demo.beside(graph.x, mean)
         study.keep_trained(Lab(graph, settings).train(f"own_{level}", "own + mean", x))
     for level in (CHANCE, LOW):
         say.lead(f"GCN minus MLP, at homophily {level:.2f}", study.lead(f"gcn_{level}", "mlp"))

@@ -176,6 +176,27 @@ def test_on_random_edges_x_helps_by_what_it_holds_and_not_by_its_columns(lab):
     assert not train(lab, demo.at_equal_norms(lab.x[SHUFFLED], averaged)).beats(alone)
 
 
+def test_on_real_edges_x_costs_by_its_noise_and_not_by_its_columns(lab):
+    lab = demo.Lab(lab.graph, demo.Settings())  # the cost is small, so use the manual's settings
+    averaged = lab.graph.smoothed(2)
+    simple = train(lab, averaged)
+    x = demo.at_equal_norms(lab.x, averaged)
+    both = train(lab, x)
+    twice = train(lab, x[:, 1433:], x[:, 1433:])
+    assert simple.beats(both) and twice.against(simple).level
+    calm = torch.tensor(x.toarray())
+    calm[:, :1433] = calm[:, :1433].mean(dim=0)
+    answers = [run.network(calm, torch.eye(2708)).argmax(dim=1).numpy() for run in both.runs]
+    assert lab.record("calm", "", answers).beats(both)
+
+
+def test_raw_eigenvectors_go_unused_for_their_scale_alone(lab):
+    mlp, _ = demo.train_baselines(lab)
+    raw = lab.graph.measured(demo.LPE8)
+    assert train(lab, lab.x, raw * 2708**0.5).beats(mlp)
+    assert not train(lab, lab.x, demo.zscore(raw) / 2708**0.5).beats(mlp)
+
+
 def test_the_end_of_averaging_depends_on_the_component_and_the_degree_alone():
     a = nx.to_scipy_sparse_array(nx.disjoint_union(demo.TOY, nx.path_graph(4)), dtype=float)
     end = demo.smooth(np.arange(16.0), a, 1000) / np.sqrt(a.sum(axis=1) + 1)
