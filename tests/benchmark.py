@@ -24,7 +24,7 @@ import torch.nn.functional as F
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
-from live import Instructor  # noqa: E402
+from live import script_at_a_terminal  # noqa: E402
 
 import cora_demo_stepwise as demo  # noqa: E402
 
@@ -163,14 +163,14 @@ def on_a_terminal(*arguments):
 
 def experiment(setting):
     """Seconds from typing a setting at the prompt to the next prompt."""
-    with tempfile.TemporaryDirectory() as folder:
-        live = Instructor(folder, "--dataset=cora", "--only=baselines", BROWSER="true")
-        screen = live.until()
-        while "tries a setting" not in screen:
-            screen = live.type()
-        seconds = seconds_for(live.type, setting)
-        live.close()
-    return seconds
+    options = ["--dataset=cora", "--only=baselines"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        script_at_a_terminal(folder, *options, BROWSER="true") as live,
+    ):
+        live.until()
+        live.go_on_to("tries a setting")
+        return seconds_for(live.type, setting)
 
 
 @contextmanager

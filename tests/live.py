@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -133,32 +133,38 @@ class Instructor:
         return screen
 
 
-@pytest.fixture
-def instructor(tmp_path):
+@contextmanager
+def script_at_a_terminal(folder, *options, **env):
     """Starts the script in a process of its own, which is the instructor's `run`."""
-
-    def start(*options, **env):
-        live = Instructor()
-        started.append(live)
-        script = [sys.executable, ROOT / "cora_demo_stepwise.py"]
-        live.run = subprocess.Popen(
-            [*script, "--pause", "--dataset=synthetic", "--quick", *options],
-            cwd=tmp_path,
-            env=os.environ | XTERM | env,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            stdin=live.terminal,
-            stdout=live.terminal,
-            stderr=live.terminal,
-        )
-        os.close(live.terminal)
-        return live
-
-    started = []
-    yield start
-    for live in started:
+    live = Instructor()
+    live.run = subprocess.Popen(
+        [sys.executable, ROOT / "cora_demo_stepwise.py", "--pause", *options],
+        cwd=folder,
+        env=os.environ | XTERM | env,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        stdin=live.terminal,
+        stdout=live.terminal,
+        stderr=live.terminal,
+    )
+    os.close(live.terminal)
+    try:
+        yield live
+    finally:
         live.run.kill()
         live.run.wait()
         os.close(live.screen)
+
+
+@pytest.fixture
+def instructor(tmp_path):
+    """The same, for a smoke run."""
+
+    def start(*options, **env):
+        smoke = ["--dataset=synthetic", "--quick"]
+        return started.enter_context(script_at_a_terminal(tmp_path, *smoke, *options, **env))
+
+    with ExitStack() as started:
+        yield start
 
 
 @pytest.fixture
