@@ -80,12 +80,18 @@ def test_a_mistyped_jump_goes_nowhere(typed, lectern, lecture):
     assert number(screen) == 1 and "slide=NUMBER" in screen
 
 
-def test_a_section_that_begins_without_a_slide_has_a_screen_of_its_own(lectern, lecture):
-    def mine(lab, say, t):
-        say.narration("My own words.")
-
-    screen = lectern(lecture([mine])).type()
-    assert number(screen) == 2 and "My own words" in screen
+@pytest.mark.parametrize(
+    ("first", "words"),
+    [
+        (lambda lab, say: say.narration("My own words."), "My own words"),
+        (lambda lab, say: say.score(lab.guess), "commonest"),
+    ],
+)
+def test_a_section_that_begins_without_a_slide_has_a_screen_of_its_own(
+    first, words, lectern, lecture
+):
+    screen = lectern(lecture([lambda lab, say, t: first(lab, say)])).type()
+    assert number(screen) == 2 and words in screen
 
 
 def test_a_picture_that_cannot_be_saved_on_the_way_is_named_at_the_end(

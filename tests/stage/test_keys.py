@@ -24,20 +24,29 @@ def training(monkeypatch):
     return may_go_on
 
 
-def test_spare_enters_during_training_give_no_answer_away(lectern, lecture, training):
-    training.clear()
-    live = lectern(lecture())
-    live.go_on_to("transductive")
+@pytest.fixture
+def held_up(lectern, lecture, training):
+    """Goes to the slide before the baselines, whose training stands still."""
+
+    def start():
+        training.clear()
+        live = lectern(lecture())
+        live.go_on_to("transductive")
+        return live
+
+    return start
+
+
+def test_spare_enters_during_training_give_no_answer_away(held_up, training):
+    live = held_up()
     live.press("\n\n\n")
     training.set()
     assert QUESTION in live.until()
     assert "Only Enter" in live.type("?") and ANSWER not in live.output
 
 
-def test_a_line_that_is_typed_during_training_counts_whole(lectern, lecture, training):
-    training.clear()
-    live = lectern(lecture())
-    live.go_on_to("transductive")
+def test_a_line_that_is_typed_during_training_counts_whole(held_up, training):
+    live = held_up()
     live.press("bac")
     training.set()
     time.sleep(0.5)
@@ -71,7 +80,9 @@ def test_a_bouncing_enter_does_not_answer_a_question(back, lectern, lecture, mon
         live.type("b")
     monkeypatch.setattr(demo, "time", SimpleNamespace(sleep=sleep))
     assert "Predict: Average" in live.type() and bounces
-    assert "Only Enter" in live.type("?") and "message passing." not in live.output
+    assert "Only Enter" in live.type("?") and "Idea:" not in live.output
+    assert "Idea:" in live.type()
+    assert "Idea:" in live.type("?")  # nor does it skip the answer
 
 
 def test_a_clickers_codes_do_not_spoil_the_next_line(lectern, lecture):
