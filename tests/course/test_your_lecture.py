@@ -132,6 +132,9 @@ def test_tensors_serve_as_lists_do_and_raise_no_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert looks(demo.Sketch("", *map(torch.tensor, given))) == looks(demo.Sketch("", *given))
+        cells = [[tuple(pair) for pair in torch.tensor(given[n])] for n in (0, 4)]
+        from_cells = demo.Sketch("", cells[0], *given[1:4], cells[1])
+        assert looks(from_cells) == looks(demo.Sketch("", *given))
         learned = torch.eye(2, requires_grad=True)
         assert looks(demo.Grid("", learned)) == looks(demo.Grid("", np.eye(2)))
         a = demo.adjacency(torch.tensor(ends), 3, torch.tensor([1.0, 3.0]))

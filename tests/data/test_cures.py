@@ -89,6 +89,16 @@ def test_an_id_column_is_refused_whatever_form_the_edges_have(ids, form):
     assert_clean(data)
 
 
+@pytest.mark.parametrize("name", ["id", "Paper_ID"])
+def test_an_id_column_from_1_beside_edges_from_which_1_was_subtracted(name):
+    x = X.assign(**{name: SHUFFLED + 1})
+    message = refusal(graph(x=x, edge_index=torch.tensor(SHUFFLED[ENDS])))
+    assert "add that 1 back" in message and "drop the column" in message
+    cured = eval("x." + re.search(r"set_index\(.*?\)", message)[0])
+    assert_clean(graph(x=cured, edge_index=torch.tensor(SHUFFLED[ENDS]) + 1))
+    assert_clean(graph(x=x.drop(columns=name), edge_index=torch.tensor(ENDS)))
+
+
 def test_a_plain_table_beside_a_tensor_of_edges():
     assert_clean(graph(x=X, edge_index=torch.tensor(ENDS)))
 
