@@ -206,11 +206,12 @@ def test_restarts_explain_greedy_searchs_lead_on_the_real_sets(real_data, study)
     for graphs in (sets["IMDB-BINARY"], sets["COLLAB"]):
         solved = []
         for a, x in zip(graphs, clique.learned_starts(gcn, clique.clique_batch(graphs))):
-            restarted = max(size(a, x * near) for near in a + np.eye(len(a)))
+            restarts = a + np.eye(len(a))
+            restarted = [max(size(a, start * near) for near in restarts) for start in (x, 1)]
             from_the_hub = len(clique.greedy(a, a.sum(axis=1).argmax()))
-            solved.append(np.equal([from_the_hub, size(a, x), restarted], len(clique.exact(a))))
-        greedy_once, gcn_once, gcn_everywhere = np.mean(solved, axis=0)
-        assert greedy_once <= gcn_once < 0.97 and gcn_everywhere > 0.99
+            solved.append(np.equal([from_the_hub, size(a, x), *restarted], len(clique.exact(a))))
+        greedy_once, gcn_once, *everywhere = np.mean(solved, axis=0)
+        assert greedy_once <= gcn_once < 0.97 and min(everywhere) > 0.99
 
 
 def test_copies_of_a_graph_are_dropped():

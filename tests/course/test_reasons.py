@@ -195,6 +195,8 @@ def test_raw_eigenvectors_go_unused_for_their_scale_alone(lab):
     raw = lab.graph.measured(demo.LPE8)
     assert train(lab, lab.x, raw * 2708**0.5).beats(mlp)
     assert not train(lab, lab.x, demo.zscore(raw) / 2708**0.5).beats(mlp)
+    free = demo.Lab(lab.graph, demo.Settings(3, epochs=100, weight_decay=0))
+    assert not train(free, lab.x, raw).beats(train(free, lab.x))
 
 
 def test_the_end_of_averaging_depends_on_the_component_and_the_degree_alone():

@@ -159,6 +159,10 @@ def test_the_summary_judges_statistics_position_and_averaging(accuracies, helped
     assert finding.count("helps") < 2 and finding.count("no clear") < 2
 
 
+def test_one_layer_has_no_rounds_to_learn_between(said):
+    assert "averaging alone" not in claims(said("sgc", {"sgc": 0.9, "gcn": 0.9}, layers=1))[0]
+
+
 def test_subjects_that_share_a_verdict_share_its_verb():
     verdicts = {"the statistics": "does not help", "position": "helps", "SGC": "helps"}
     assert demo.one_sentence(verdicts) == "The statistics do not help, and position and SGC help"

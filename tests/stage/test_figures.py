@@ -70,7 +70,7 @@ def test_the_training_curves(made_up, figures):
     found = {name: xy.tolist() for name, xy in curves(figures["training_curves.png"]).items()}
     assert found["GCN's final test score"][0][1] == 100
     assert found["Train"] == [[2, 0], [50, 100], [200, 100]]
-    assert found["Validation, for choices such as when to stop"] == [[2, 100], [50, 0], [200, 0]]
+    assert found["Validation (differs from test by chance)"] == [[2, 100], [50, 0], [200, 0]]
     assert found["Test"] == [[2, 0], [50, 0], [200, 100]]
 
 
@@ -210,6 +210,7 @@ def test_the_truth_comes_before_the_coordinates_that_are_named(made_up, figures)
     titles = [ax.get_title() for ax in figures["hints.png"].axes]
     assert titles == ["Truth", "coordinate 1", "coordinate 2", "degree"]
     assert "Of 8, coordinates 1 and 2 follow" in prose(said)
+    assert "Of 8" not in prose(made_up("ladder", {}, toy(0.03, 0.03, 200))[0])
 
 
 @pytest.mark.parametrize(("across", "said"), [(0.006, True), (0.03, False)])
