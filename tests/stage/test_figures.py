@@ -70,8 +70,14 @@ def test_the_training_curves(made_up, figures):
     found = {name: xy.tolist() for name, xy in curves(figures["training_curves.png"]).items()}
     assert found["GCN's final test score"][0][1] == 100
     assert found["Train"] == [[2, 0], [50, 100], [200, 100]]
-    assert found["Validation (differs from test by chance)"] == [[2, 100], [50, 0], [200, 0]]
+    assert found["Validation"] == [[2, 100], [50, 0], [200, 0]]
     assert found["Test"] == [[2, 0], [50, 0], [200, 100]]
+
+
+def test_chance_is_blamed_only_where_validation_and_test_are_drawn_alike(tmp_path, figures):
+    for data, alike in [("synthetic", True), (DATA, False)]:
+        demo.run_lecture(data, "epochs", 1, tmp_path, epochs=2)
+        assert any("by chance" in name for name in curves(figures["training_curves.png"])) == alike
 
 
 def test_each_model_has_its_colour_wherever_it_is_drawn(made_up, figures):
