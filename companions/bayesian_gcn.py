@@ -22,10 +22,10 @@ from torch import Tensor
 
 import cora_demo_stepwise as demo
 from companions.common import Array, Matrix, datasets
-from companions.common.claims import WORTH_CLAIMING, cited, listed, verdict
+from companions.common.claims import WORTH_CLAIMING, cited, verdict
 from companions.common.learning import fit
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import Graph, Grid, Sketch
+from cora_demo_stepwise import Graph, Grid, Sketch, listed
 
 PAPER = (
     "Zhang, Pal, Coates and Üstebay (2019): a Bayesian graph convolutional network (GCN) needs "

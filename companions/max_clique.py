@@ -22,10 +22,9 @@ from torch_geometric.utils import softmax
 
 import cora_demo_stepwise as demo
 from companions.common import Array, datasets
-from companions.common.claims import listed
 from companions.common.learning import batch_of, descend, with_loops
 from companions.common.study import Study, options, run
-from cora_demo_stepwise import PALETTE, Comparison, Sketch
+from cora_demo_stepwise import PALETTE, Comparison, Sketch, listed
 
 PAPER = (
     "Motzkin and Straus (1965) and Pelillo (1999): the largest clique, a set of nodes that are all "

@@ -1,7 +1,5 @@
 """How a companion words its verdict on a claim."""
 
-from collections.abc import Sequence
-
 from cora_demo_stepwise import Comparison
 
 WORTH_CLAIMING = 0.02  # stands in for the size of an effect where we have no published one
@@ -18,9 +16,3 @@ def cited(lead: Comparison) -> str:
     """A lead that an answer rests on. It says so if other seeds could well tip it."""
     near_zero = min(abs(lead.low), abs(lead.high)) < lead.margin / 4
     return f"{lead}{' (borderline)' if near_zero else ''}"
-
-
-def listed(items: Sequence[object]) -> str:
-    """a, b and c."""
-    *most, last = map(str, items)
-    return f"{', '.join(most)} and {last}" if most else last
