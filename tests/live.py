@@ -18,10 +18,18 @@ from helpers import NO_PILOT, ROOT, fits_a_projector, toy
 
 import cora_demo_stepwise as demo
 
-PROMPT = re.compile(r"\[Slide \d+: Enter goes on, b goes back, [^,]+, q quits\] ")
+OFFER = "(?:slide=N jumps|layers=3 tries a setting)"
+PROMPT = re.compile(rf"\[Slide \d+: Enter goes on, b goes back, {OFFER}, q quits\] ")
 XTERM = {"LINES": "24", "COLUMNS": "80", "TERM": "xterm"}
 QUESTION = "Predict: The GCN gets"
 ANSWER = "GCN minus MLP"
+
+
+class MockTerminal(io.StringIO):
+    """It claims to be a terminal, and has no file descriptor, as IDLE's streams do."""
+
+    def isatty(self):
+        return True
 
 
 def mock_viewer():

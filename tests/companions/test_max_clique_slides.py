@@ -66,7 +66,7 @@ def finding(study, concluded):
         ({"A/mlp/5": 0.9}, (1, 1), ["beats a tuned product of its inputs on A", "stand-in"], []),
         ({"A/mlp/5": 0.9}, (1, 0.89), ["trails the MLP on A"], ["stand-in"]),
         ({"A/mlp/5": 0.9, "A/tuned/5": 0.9}, (0.9, 0.9), ["not clearly differ from a tuned"], ["stand-in"]),
-        ({"A/mlp/100": 1, "A/gcn/0": 1, "B/tuned/1": 1}, (1, 1), [], ["trails", "beats the", "beats a"]),
+        ({"A/mlp/100": 1, "A/gcn/0": 1, "B/tuned/1": 1}, (1, 1), [], ["trails", "beats the", "beats a", "beats greedy"]),
     ],
 )  # fmt: skip
 def test_the_answer_follows_the_trained_steps(accuracies, scores, present, absent, finding, study):

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from helpers import PICTURES, ROOT, fits_a_projector, prose, scores, toy
+from live import MockTerminal
 
 import cora_demo_stepwise as demo
 
@@ -267,13 +268,8 @@ def test_list_names_every_section(capsys):
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == [*demo.SECTIONS]
 
 
-class Screen(io.StringIO):
-    def isatty(self):
-        return True
-
-
 def test_progress_shows_on_a_terminal_and_is_wiped(monkeypatch):
-    monkeypatch.setattr(sys, "stdout", screen := Screen())
+    monkeypatch.setattr(sys, "stdout", screen := MockTerminal())
     for _ in demo.progress("GCN", range(2)):
         time.sleep(0.55)
     assert re.fullmatch(r"(?s)\r  GCN: +50%.*\r +\r", screen.getvalue())

@@ -68,11 +68,17 @@ def test_a_click_picks_the_dot_that_is_seen_at_any_zoom(size, on_the_map):
         assert about(page).startswith(f"node {on_top(page, *point)} ")
 
 
-def test_a_click_anywhere_in_a_triangle_opens_a_marked_node(show, made_up):
+@pytest.fixture
+def with_triangles(show, made_up):
     gcn = np.where(np.arange(1500) % 25, 1, 0)
     page = show(made_up("baselines", {"mlp": 1, "gcn": gcn}, toy(0.02, 0.008, 500))[1]["slides"])
     go_to(page, ".map")
     page.get_by_role("button", name="Rescued and harmed").click()
+    return page
+
+
+def test_a_click_anywhere_in_a_triangle_opens_a_marked_node(with_triangles):
+    page = with_triangles
     for triangle in page.locator(".map > svg [fill='#D55E00']").all()[:12]:
         box = triangle.bounding_box()
         page.mouse.click(box["x"] + 0.3 * box["width"], box["y"] + 0.2 * box["height"])
@@ -126,9 +132,10 @@ def test_only_a_test_node_is_rescued_harmed_or_neither(on_the_map):
     assert "harmed: not a test node" in about(page)
 
 
-def test_a_second_look_up_replaces_the_first(on_the_map):
+@pytest.mark.parametrize("typed", ["4\n", "42"], ids=["the box was left", "it was not"])
+def test_a_second_look_up_replaces_the_first(typed, on_the_map):
     page = on_the_map()
-    page.keyboard.type("4\n")
+    page.keyboard.type(typed)
     page.click("input")
     page.keyboard.type("3")
     assert about(page).startswith("node 3 ")
@@ -136,14 +143,6 @@ def test_a_second_look_up_replaces_the_first(on_the_map):
     page.click("input")
     page.keyboard.type("7")
     assert about(page).startswith("node 7 ")
-
-
-def test_a_click_in_the_box_lets_the_next_id_replace_the_last(on_the_map):
-    page = on_the_map()
-    page.keyboard.type("42")
-    page.click("input")
-    page.keyboard.type("3")
-    assert about(page).startswith("node 3 ")
 
 
 def test_scrolling_to_a_map_keeps_the_view_that_was_tapped(on_the_map):
@@ -170,11 +169,8 @@ def test_a_chosen_nodes_neighbours_are_drawn_over_its_ring_in_each_views_colours
         assert sorted(on_top) == sorted(page.locator(family).evaluate_all(drawn))
 
 
-def test_once_a_mark_is_singled_out_a_click_nearby_picks_one_of_those(show, made_up):
-    gcn = np.where(np.arange(1500) % 25, 1, 0)
-    page = show(made_up("baselines", {"mlp": 1, "gcn": gcn}, toy(0.02, 0.008, 500))[1]["slides"])
-    go_to(page, ".map")
-    page.get_by_role("button", name="Rescued and harmed").click()
+def test_once_a_mark_is_singled_out_a_click_nearby_picks_one_of_those(with_triangles):
+    page = with_triangles
     page.get_by_role("button", name="harmed", exact=True).click()
     for triangle in page.locator("[data-node][opacity='1']").all()[:12]:
         box = triangle.bounding_box()

@@ -1,10 +1,9 @@
 """The live lecture in the terminals that students have."""
 
-import io
 import sys
 
 import pytest
-from live import ANSWER, QUESTION, number, posix
+from live import ANSWER, QUESTION, MockTerminal, number, posix
 
 pytestmark = posix
 
@@ -25,18 +24,11 @@ def test_a_dumb_terminal_gets_no_codes(lectern, lecture):
     assert number(live.type("b")) == 5 and "\033" not in live.output
 
 
-class Shell(io.StringIO):
-    """IDLE's streams claim to be terminals, and have no file descriptor."""
-
-    def isatty(self):
-        return True
-
-
 def test_idle_gets_no_codes(lecture, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")  # it inherits that from the shell that started it
     monkeypatch.setitem(sys.modules, "idlelib.run", None)
-    monkeypatch.setattr(sys, "stdin", Shell("\nslide=6\n\nq\n"))
-    monkeypatch.setattr(sys, "stdout", screen := Shell())
+    monkeypatch.setattr(sys, "stdin", MockTerminal("\nslide=6\n\nq\n"))
+    monkeypatch.setattr(sys, "stdout", screen := MockTerminal())
     lecture()()
     assert ANSWER in screen.getvalue() and not set(screen.getvalue()) & set("\033\r")
 
