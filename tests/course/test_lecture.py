@@ -258,7 +258,7 @@ def test_its_table_and_its_activations_are_the_models_own(trained, capsys, tmp_p
     assert [*map(float, shown)] == pytest.approx([*h[7, :8].tolist(), h[7].sum().item()], abs=0.006)
     assert "The first 8 activations. All 64 add up" in activations
     output = results["gcn", "standard"].runs[0].beliefs[7]
-    wanted = {f"class {c}": p for c, p in enumerate(output)} | {"all 3 together": 1}
+    wanted = {f"class {c}": p for c, p in enumerate(output)} | {"all 3, before rounding": 1}
     rows = re.findall(r"<td>([^<]*)</td><td>([\d.]+)<", table)
     assert {name: float(p) for name, p in rows} == pytest.approx(wanted, abs=0.006)
 

@@ -268,7 +268,7 @@ def test_a_large_graphs_map_knows_its_last_node_and_a_hubs_heaviest(on_the_map, 
     page.fill("input", "10099")
     assert all(s in about(page) for s in ["off the map", "Truth: class 1", "0: class 0"])
     page.fill("input", "0")
-    assert "These 8 weigh most" in about(page)
+    assert "These 8 weigh most in its average, or tie" in about(page)
     assert "8 of 10099" in about(page) and page.locator(".about button").count() == 8
     page.get_by_role("button", name="Training labels").click()
     hidden = int(re.search(r"leaves out (\d+) of these 40", page.inner_text(".caption"))[1])
