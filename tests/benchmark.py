@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import types
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
@@ -24,6 +23,7 @@ import torch.nn.functional as F
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
+from edits import END, START, lecture_with  # noqa: E402
 from live import script_at_a_terminal  # noqa: E402
 
 import cora_demo_stepwise as demo  # noqa: E402
@@ -101,8 +101,6 @@ def attention(graph):
     return seconds_for(lab.train_each, "GAT", "GAT", [task] * 5, gat)
 
 
-START = "        h = x  # [nodes, features]\n"
-END = "        return self.last_layer(a @ h)  # [nodes, classes]\n"
 APPNP = """        z = h = self.last_layer(h)
         for _ in range(10):
             h = {} + 0.1 * z
@@ -121,10 +119,8 @@ EDITS = {  # each edit, and the version that it should keep up with
 
 def edited(old, new):
     """Seconds for one MLP and one GCN, with a line of the lecture replaced."""
-    source = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
-    assert old in source
-    lecture = sys.modules["edited"] = types.ModuleType("edited")
-    exec(source.replace(old, new), vars(lecture))
+    with tempfile.TemporaryDirectory() as folder:
+        lecture = lecture_with({old: new}, Path(folder, "lecture.py"))
     return seconds_for(lecture.train_baselines, lecture.open_lab("cora", seeds=1))
 
 
@@ -214,6 +210,11 @@ def main():
     with busy():
         slowed = on_a_terminal(script)[0]
     print(f"  with half the cores busy: {slowed:.1f} s, {slowed / seconds:.2f}x (1.5x at most)")
+
+    with tempfile.TemporaryDirectory() as folder:
+        lecture = lecture_with({START: START + "        pass\n"}, Path(folder, "lecture.py"))
+        slowed = on_a_terminal(lecture.__file__)[0]
+    print(f"  with an edited model: {slowed:.1f} s, {slowed / seconds:.2f}x")
 
     typed = np.median([experiment("layers=3") for _ in range(ROUNDS)])
     print(f"layers=3 at the prompt: {typed:.1f} s (5 s at most)")

@@ -13,7 +13,7 @@ from torch_geometric.data import Data
 
 import cora_demo_stepwise as demo
 
-pytest_plugins = ["browser", "live"]
+pytest_plugins = ["browser", "edits", "live"]
 
 
 def pytest_configure():

@@ -67,6 +67,36 @@ def test_lpe_has_the_smallest_non_zero_eigenvalues_and_repeats(name):
     assert all(column[np.abs(column).argmax()] > 0 for column in vectors.T)
 
 
+@pytest.mark.parametrize("name", ["star", "ties past the block", "long and thin", "scale-free"])
+def test_the_solver_takes_a_laplacian_that_is_not_normalized(name):
+    laplacian = nx.laplacian_matrix(GRAPHS[name])
+    values, vectors = demo.lowest_eigenpairs(laplacian, 9)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(laplacian.toarray())[:9], atol=1e-8)
+    np.testing.assert_allclose(laplacian @ vectors, vectors * values, atol=1e-5)
+
+
+def test_the_solver_refuses_a_matrix_that_is_not_symmetric():
+    a = nx.to_numpy_array(nx.path_graph(5))
+    with pytest.raises(ValueError, match="symmetric"):
+        demo.lowest_eigenpairs(np.eye(5) - a / a.sum(axis=1, keepdims=True), 2)
+
+
+def test_row_v_of_lpe_is_node_v_whatever_order_the_nodes_were_added_in():
+    g = nx.disjoint_union(nx.gnp_random_graph(40, 0.2, 0), nx.gnp_random_graph(20, 0.3, 1))
+    shuffled = nx.Graph(np.random.default_rng(0).permutation(list(g.edges)).tolist())
+    assert list(shuffled) != list(g)
+    np.testing.assert_allclose(demo.lpe(shuffled, 8), demo.lpe(g, 8), atol=1e-10)
+
+
+@pytest.mark.parametrize("names", ["dcbae", [5, 1, 2, 3, 4]])
+def test_lpe_refuses_other_names_for_nodes_and_the_cure_works(names):
+    g = nx.path_graph(names)
+    with pytest.raises(ValueError, match="must be called 0 to 4") as error:
+        demo.lpe(g, 1)
+    cured = eval(str(error.value).split("pass ")[1].split(",")[0], {"networkx": nx, "g": g})
+    np.testing.assert_allclose(demo.lpe(cured, 1), demo.lpe(nx.path_graph(5), 1))
+
+
 def with_many_ties(seed):
     """Thousands of nodes on a few hubs, and the graph's eigenvalues, from a far smaller matrix.
 
@@ -105,10 +135,11 @@ def test_the_ladder_on_a_large_star(tmp_path, figures):
     assert demo.run_lecture(star, "ladder", 1, tmp_path, epochs=1, weight_decay=0)["complete"]
 
 
-def test_zscore_scales_columns_and_zeroes_constant_ones():
+@pytest.mark.parametrize("zscore", [demo.zscore, demo.standardized])
+def test_zscore_scales_columns_and_zeroes_constant_ones(zscore):
     x = np.array([[1, 7, 0.1 + 0.2, 0], [3, 7, 0.3, 0]])
-    assert demo.zscore(x).tolist() == [[-1, 0, 0, 0], [1, 0, 0, 0]]
-    assert not demo.zscore(demo.pagerank(nx.cycle_graph(30))).any()
+    assert zscore(x).tolist() == [[-1, 0, 0, 0], [1, 0, 0, 0]]
+    assert not zscore(demo.pagerank(nx.cycle_graph(30))).any()
 
 
 @pytest.mark.parametrize("share", [0, 0.25, 1])

@@ -90,7 +90,7 @@ def test_each_model_trains_once_and_alike_whichever_sections_run(tmp_path, monke
     train = demo.train
     monkeypatch.setattr(demo, "train", lambda *args: calls.append(1) or train(*args))
     whole = give(EVERYTHING)
-    untrained = ("guess", "lpe8_early", "lpe8_short", "labels", "mlp_late", "gcn_bare", "mlp_mixed")
+    untrained = ("guess", "lpe8_short", "labels", "mlp_late", "gcn_bare", "mlp_mixed")
     assert len(calls) == sum(not key.startswith(untrained) for key, _ in whole)
     for section in EVERYTHING[1:]:
         part = give(section)

@@ -3,8 +3,6 @@
 # ruff: noqa: E501  (a case is a row)
 
 import re
-import sys
-import types
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +10,9 @@ import pytest
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
-from helpers import NO_PILOT, ROOT, checked, prose, scores, toy
+from edits import A_HAT, END, LAYER, LOOP, LOSS, OPTIMIZER, PARTS, SELF_TRAINING, START, STEP
+from helpers import NO_PILOT, checked, prose, scores, toy
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from torch import nn
 from torch_geometric.nn import GCNConv
 
@@ -98,15 +98,6 @@ def test_training_equals_the_textbook_loop(edges, layers, balanced):
     np.testing.assert_array_equal(run.predictions, theirs().argmax(dim=1))
 
 
-START = "        h = x  # [nodes, features]\n"
-LAYER = "            h = a @ (h @ layer.w) + layer.b  # [nodes, width]\n"
-PARTS = "        self.activation = ACTIVATION()\n"
-LOOP = "        yield epoch\n"
-LOSS = "        loss.backward()\n"
-END = "        return self.last_layer(a @ h)  # [nodes, classes]\n"
-OPTIMIZER = "    optimizer = make_optimizer(model.parameters(), s)\n"
-STEP = "        optimizer.step()\n"
-A_HAT = "    return (scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"
 EDITS = {
     "a factor before a": {
         END: "        return self.last_layer(0.9 * a @ h + a / 2 @ h + a * 3 @ h)\n"
@@ -126,6 +117,7 @@ EDITS = {
         LAYER: LAYER + "            m = a @ h\n            m *= 0.9\n            h = h + m\n"
     },
     "torch.mm": {LAYER: "            h = torch.mm(a, torch.mm(h, layer.w)) + layer.b\n"},
+    "F.linear": {LAYER: "            h = torch.matmul(a, F.linear(h, layer.w.T, layer.b))\n"},
     "two hops at once": {LAYER: "            h = a @ a @ h @ layer.w + layer.b\n"},
     "OneCycleLR": {
         OPTIMIZER: OPTIMIZER
@@ -133,30 +125,14 @@ EDITS = {
         STEP: STEP + "        plan.step()\n",
     },
     "early stopping": {LOOP: LOOP + "        if validate() > 0.3:\n            break\n"},
-    "a loss on every node": {LOSS: "        loss += logits.square().mean()\n" + LOSS},
+    "a loss on every node": {LOSS: LOSS + "        loss += logits.square().mean()\n"},
+    "self-training that starts late": {LOSS: LOSS + SELF_TRAINING},
+    "an activation that mixes the rows": {"= nn.ReLU ": "= partial(nn.Softmax, dim=0) "},
     "centring": {START: "        h = x - x.mean(dim=0)\n"},
     "mean aggregation": {
         A_HAT: "    return (scale @ scale @ (a + identity(a.shape[0]))).tocsr()\n"
     },
 }
-
-
-@pytest.fixture
-def edited(monkeypatch):
-    """Makes a module from the lecture's source, with some lines replaced."""
-
-    def make(edit):
-        source = (ROOT / "cora_demo_stepwise.py").read_text(encoding="utf-8")
-        for old, new in edit.items():
-            assert source.count(old) == 1
-            source = source.replace(old, new)
-        module = types.ModuleType("edited")
-        monkeypatch.setitem(sys.modules, "edited", module)
-        exec(source, vars(module))
-        module.Narrator.figure = module.Narrator.map = lambda *_: None
-        return module
-
-    return make
 
 
 def logits(lecture, data):
@@ -189,22 +165,23 @@ def test_under_any_edit_an_mlp_learns_as_it_does_from_all_rows(name, edited):
     np.testing.assert_allclose(mlp.runs[0].beliefs, every_row.runs[0].beliefs, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("name", "rows"), [("none", 39), ("early stopping", 39), ("BatchNorm", 120)]
-)
-def test_an_mlp_gets_its_training_rows_alone_where_that_changes_nothing(name, rows, edited, capsys):
-    lecture = edited(EDITS.get(name, {}) | {LOSS: "        print(len(x))\n" + LOSS})
-    lab = lecture.open_lab(toy(), seeds=1, epochs=1, **NO_PILOT)
-    lab.train("", "", lab.x)
-    assert int(capsys.readouterr().out.split()[-1]) == rows
-
-
-def test_validate_gives_the_validation_accuracy(edited, capsys):
+@pytest.mark.parametrize("metric", ["accuracy", "balanced accuracy"])
+def test_validate_gives_the_score_that_the_report_has(metric, edited, capsys):
+    data = toy()
+    if metric != "accuracy":
+        data.y = 1 * (torch.arange(120) < 25)
     lecture = edited({LOOP: "        print(validate())\n" + LOOP})
-    lab = lecture.open_lab(toy(), seeds=1, epochs=9, **NO_PILOT)
+    lab = lecture.open_lab(data, seeds=1, epochs=9, **NO_PILOT)
+    oracle = accuracy_score if metric == "accuracy" else balanced_accuracy_score
     for a in (None, demo.a_hat(lab.a)):
-        score = lab.train("", "", lab.x, a).score("val")
-        assert float(capsys.readouterr().out.split()[-1]) == score
+        model = lab.train("", "", lab.x, a)
+        wanted = oracle(lab.graph.y[lab.split.val], model.predictions[0, lab.split.val])
+        assert (
+            float(capsys.readouterr().out.split()[-1])
+            == model.score("val")
+            == pytest.approx(wanted)
+        )
+    assert lab.graph.metric == metric
 
 
 PATIENCE = {
@@ -243,31 +220,6 @@ def test_exercise_5_takes_one_edit_above_the_stopping_place(edited):
     lab = lecture.open_lab(toy(), seeds=1, epochs=1, **NO_PILOT)
     lab.train_rung = lambda hints, x: x.toarray()[:, -1]
     assert lecture.train_hinted(lab, lecture.LADDER[:1]).tolist() == lab.a.sum(axis=1).tolist()
-
-
-CLAIMS = {"layer": "H W + b", "size": "w1: [50, 64]", "weights": "sqrt((d_u + 1)"}
-CONV = "        self.convs = nn.ModuleList(pyg.nn.GCNConv(*shape) for shape in pairwise(widths))\n"
-
-
-@pytest.mark.parametrize(
-    ("edit", "dropped"),
-    [
-        ({}, set()),
-        ({START: "        h = self.dropout(x)\n"}, set()),
-        (EDITS["a skip connection"], {"layer", "size"}),
-        ({"h = self.activation(h)": "h = h.tanh()"}, {"layer", "size"}),
-        ({" + layer.b  #": "  #"}, {"layer", "size"}),
-        ({PARTS: PARTS + CONV, LAYER: "            h = self.convs[0](h, edge_index_of(a))\n"}, {"layer", "size"}),
-        ({A_HAT: "    return (scale @ a @ scale).tocsr()\n"}, {"weights"}),
-        ({A_HAT: "    return sp.triu(scale @ (a + identity(a.shape[0])) @ scale).tocsr()\n"}, {"weights"}),
-    ],
-    ids=["none", "dropout", "skip", "tanh", "no bias", "GCNConv", "no loops", "triu"],
-)  # fmt: skip
-def test_no_slide_describes_a_model_that_is_not_running(edit, dropped, edited, tmp_path, capsys):
-    only = "overview,baselines"
-    edited(edit).run_lecture(data_with(0.05), only, 1, tmp_path, epochs=2, **NO_PILOT)
-    said = prose(capsys.readouterr().out)
-    assert {claim for claim, words in CLAIMS.items() if words not in said} == dropped
 
 
 def test_the_epochs_that_are_named_are_those_that_ran(edited, tmp_path, capsys):

@@ -100,6 +100,23 @@ def test_any_chain_of_steps_gives_the_values_and_derivatives_of_plain_tensors(ki
                 )
 
 
+@pytest.mark.parametrize("dense_up_to", [0, 1e6])
+@pytest.mark.parametrize(
+    "times",
+    [torch.mm, torch.matmul, lambda m, w: F.linear(m, w.T), lambda m, w: F.linear(m, w.T, w[0])],
+)
+def test_other_spellings_of_a_product_skip_the_zeros_too(times, dense_up_to):
+    m = sp.random(40, 30, 0.1, dtype=np.float32, random_state=0)
+    quick = demo.tensor(m, dense_up_to)
+    used = []
+    quick.entries.times = lambda h, own=quick.entries.times: used.append(h) or own(h)
+    w = torch.randn(30, 4, requires_grad=True)
+    products = [times(each, w) for each in (quick, torch.tensor(m.toarray()))]
+    torch.testing.assert_close(*products)
+    torch.testing.assert_close(*(torch.autograd.grad(p.sin().sum(), w) for p in products))
+    assert used
+
+
 def test_the_gradient_for_a_quick_tensor_itself():
     x = demo.tensor(sp.eye(30)).requires_grad_()
     (x @ torch.ones(30, 2)).sum().backward()
