@@ -126,6 +126,25 @@ def test_a_copy_of_a_sketch_with_a_layout_is_the_same_drawing(nodes):
     assert looks(replace(sketch, places=backwards)) == looks(anew)
 
 
+@pytest.mark.parametrize("form", [torch.tensor, np.array, list])
+@pytest.mark.parametrize("edges", [1, 3, 5])
+def test_a_sketch_refuses_an_edge_index_and_the_cure_works(edges, form):
+    g = nx.path_graph(edges + 1)
+    edge_index = np.transpose(g.edges).tolist()
+    rest = nx.circular_layout(g), np.ones(len(g))
+    with pytest.raises(ValueError, match=r"edge_index with \.T"):
+        demo.Sketch("", form(edge_index), *rest)
+    assert demo.Sketch("", torch.tensor(edge_index).T, *rest).edges == list(g.edges)
+
+
+def test_a_sketch_takes_labels_by_node_and_two_edges_with_data():
+    edges = nx.path_graph(3).edges(data=True)
+    labels = {2: "Cy", 0: "Ann", 1: "Bob"}
+    sketch = demo.Sketch("", edges, [(0, 0), (2, 0), (4, 0)], [1, 1, 1], labels)
+    assert re.findall(r"\[(\w+)\]", sketch.plain()) == ["Ann", "Bob", "Cy"]
+    assert sketch.edges == [(0, 1), (1, 2)]
+
+
 def test_tensors_serve_as_lists_do_and_raise_no_warning():
     given = [[(0, 1), (1, 2)], [(0, 0), (1.5, 0), (3, 0)], [1, 0, -1], [7, 8, 9], [(2, 1)]]
     ends = [[0, 1], [1, 2]]

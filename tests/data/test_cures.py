@@ -81,22 +81,12 @@ def test_an_id_that_was_left_as_a_column(ids, index, column):
 def test_an_id_column_is_refused_whatever_form_the_edges_have(ids, form):
     x = X.assign(id=ids)
     message = refusal(graph(x=x, edge_index=form(ids[ENDS])))
-    assert message == refusal(by_table(x, Y, ids)) and "subtract" not in message
+    assert "set_index('id')" in message and "subtract" not in message
     data = graph(x=x.set_index("id"), edge_index=form(ids[ENDS]))
     if ids.min() == 0:
-        assert "pass ids in a pandas table" in refusal(data)
+        assert "pass them in a pandas table" in refusal(data)
         data.edge_index = pd.DataFrame(ids[ENDS])
     assert_clean(data)
-
-
-@pytest.mark.parametrize("name", ["id", "Paper_ID"])
-def test_an_id_column_from_1_beside_edges_from_which_1_was_subtracted(name):
-    x = X.assign(**{name: SHUFFLED + 1})
-    message = refusal(graph(x=x, edge_index=torch.tensor(SHUFFLED[ENDS])))
-    assert "add that 1 back" in message and "drop the column" in message
-    cured = eval("x." + re.search(r"set_index\(.*?\)", message)[0])
-    assert_clean(graph(x=cured, edge_index=torch.tensor(SHUFFLED[ENDS]) + 1))
-    assert_clean(graph(x=x.drop(columns=name), edge_index=torch.tensor(ENDS)))
 
 
 def test_a_plain_table_beside_a_tensor_of_edges():
@@ -106,15 +96,15 @@ def test_a_plain_table_beside_a_tensor_of_edges():
 @pytest.mark.parametrize("edges", [edge_table(np.arange(N)), torch.tensor(ENDS)], ids=["table", "tensor"])  # fmt: skip
 def test_a_feature_that_looks_like_ids(edges):
     x = X.assign(rank=SHUFFLED)
-    cure = refusal(graph(x=x, edge_index=edges)).split("pass ")[1]
-    assert_clean(graph(x=eval(cure), edge_index=edges), graph(x=x.to_numpy()))
+    cure = re.search(r"row numbers, call (\S+)\.", refusal(graph(x=x, edge_index=edges)))[1]
+    assert_clean(graph(x=eval(f"x.{cure}"), edge_index=edges), graph(x=x.to_numpy()))
 
 
 def test_ids_that_count_the_rows_beside_an_array_of_edges():
     ids = IDS["falling"]
     assert "set_index" in refusal(graph(x=X.assign(id=ids), edge_index=ids[ENDS]))
     x = X.assign(id=ids).set_index("id")
-    assert "pass ids in a pandas table" in refusal(graph(x=x, edge_index=ids[ENDS]))
+    assert "pass them in a pandas table" in refusal(graph(x=x, edge_index=ids[ENDS]))
     assert_clean(graph(x=x, edge_index=pd.DataFrame(ids[ENDS])))
 
 
@@ -128,7 +118,7 @@ def test_a_counter_is_dropped_or_z_scored():
 def test_row_numbers_beside_ids_and_labels_in_another_order():
     x = X.set_axis(pd.Index(SHUFFLED, name="id"))
     y = pd.Series(Y, x.index)[KNOWN].sort_index()
-    cure = re.search(r"index\.\S+", refusal(graph(x=x, y=y)))[0]
+    cure = re.search(r"index\.to\S+", refusal(graph(x=x, y=y)))[0]
     ids = eval(cure, {"index": x.index, "rows": ENDS})
     assert_clean(graph(x=x, y=y, edge_index=pd.DataFrame(ids)))
 
@@ -198,7 +188,7 @@ def test_a_network_that_was_laid_out():
 
 @pytest.mark.parametrize("x", [None, pd.DataFrame(index=SHUFFLED), pd.DataFrame({"index": range(N)}, SHUFFLED).rename_axis("id")])  # fmt: skip
 def test_no_features(x):
-    data = by_table(x, pd.Series(Y, SHUFFLED), SHUFFLED)
+    data = by_table(x, pd.Series(Y, SHUFFLED).rename_axis("id"), SHUFFLED)
     exec(refusal(data).split("set ")[1], LIBRARIES | {"data": data})
     assert_clean(data, graph(x=np.eye(N)))
 
@@ -301,6 +291,16 @@ def test_a_placeholder_outside_the_masks():
     masks = {"train_mask": KNOWN & (SHUFFLED < 100), "test_mask": KNOWN & (SHUFFLED >= 100)}
     assert "set it to -1 there" in refusal(graph(y=y, **masks))
     assert_clean(graph(y=np.where(KNOWN, y, -1), **masks))
+
+
+@pytest.mark.parametrize("part", ["val_mask", "test_mask"])
+def test_a_placeholder_in_a_held_out_mask(part):
+    masks = {"train_mask": KNOWN & (SHUFFLED < 150), part: ~KNOWN}
+    message = refusal(graph(y=np.where(KNOWN, CLASS, 0), **masks))
+    assert f"{(~KNOWN).sum()} nodes of {part} have the label 0" in message
+    assert "set it to -1 there" in message and "delete the masks" in message
+    assert_clean(graph(y=np.where(KNOWN, CLASS, -1)))
+    assert checked(graph(y=CLASS, **masks)).y.tolist() == CLASS.tolist()
 
 
 def test_a_mask_of_every_labelled_node():

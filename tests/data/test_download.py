@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 from helpers import prose
@@ -32,6 +33,18 @@ def download(files, url, wait):
 def run(mirror, folder, *options):
     places = ["--mirror", mirror.url, "--data-dir", str(folder), "--out-dir", str(folder / "out")]
     return demo.main([*places, "--only", "overview", *options])
+
+
+def test_a_rename_that_is_refused_once_is_tried_again(mirror, files, monkeypatch, capsys):
+    def held(draft, target):
+        monkeypatch.setattr(Path, "replace", replace)
+        raise PermissionError(13, "in use by a sync client")
+
+    replace = Path.replace
+    monkeypatch.setattr(Path, "replace", held)
+    download(files, mirror.url, 10)
+    assert {path.name: path.read_bytes() for path in files[0].parent.iterdir()} == mirror.files
+    assert capsys.readouterr().out.count("tried again") == 1 and len(mirror.requests) == 3
 
 
 def test_two_downloads_at_once_both_leave_whole_files(mirror, files):

@@ -112,7 +112,10 @@ BAD = [
     ),
     (
         "two rows with id '0'",
-        changed(x=pd.DataFrame(np.eye(120), index=[0] * 120), edge_index=pd.DataFrame([[0, 0]])),
+        changed(
+            x=pd.DataFrame(np.eye(120), pd.Index([0] * 120, name="id")),
+            edge_index=pd.DataFrame([[0, 0]]),
+        ),
     ),
     ("subtract 1", changed(edge_index=lambda d: d.edge_index + 1)),
     ("several labels", changed(y=torch.ones(120, 3))),

@@ -90,7 +90,7 @@ def test_a_column_that_counts_the_rows_is_refused_and_both_cures_work(counter, f
 
 def test_a_league_rank_in_shuffled_rows_is_a_feature(lecture):
     y = SHUFFLED // 150
-    x = pd.DataFrame({"rank": SHUFFLED + 1, "other": X.h})
+    x = pd.DataFrame({"rank": SHUFFLED + 1, "other": X.h}).rename_axis("id")
     report, (mlp, _) = lecture(Data(x, blocks(y, 8, 0.55), y=y))
     assert mlp > 88 and report["lesson"] != "edges help"
 
@@ -138,7 +138,7 @@ def test_plain_numbers_are_ids_or_rows_where_only_one_fits():
 def test_numbers_that_could_be_ids_or_rows_are_refused(field):
     x, edges, y = tables(SHUFFLED)
     unclear = {"edge_index": edges.to_numpy().T, "train_idx": SHUFFLED[::9], "y": pd.Series(Y)}
-    with pytest.raises(ValueError, match=f"{field} may .* ids, or row numbers"):
+    with pytest.raises(ValueError, match=f" {field} .* ids.* row numbers"):
         checked(Data(x, edges, y=y).update({field: unclear[field]}))
 
 
@@ -277,6 +277,21 @@ def test_a_line_above_the_header_gets_a_message(line, recipe):
         recipe(f"{line}\n{x.join(y).to_csv()}", edges.to_csv())
 
 
+@pytest.mark.parametrize("cell", [list, tuple, np.array, dict.fromkeys])
+def test_a_column_of_lists_gets_a_message(cell):
+    with pytest.raises(ValueError, match="x must hold numbers.* column 'tags'"):
+        checked(Data(X.assign(tags=[cell([v, 1]) for v in range(450)]), ENDS, y=Y))
+    with pytest.raises(ValueError, match="which is no id of x"):
+        checked(Data(X, pd.DataFrame({"source": [0], "target": [cell([1, 2])]}), y=Y))
+
+
+def test_too_long_a_table_is_refused_before_a_cell_is_read(monkeypatch):
+    for reader in ("spelling", "as_numbers"):
+        monkeypatch.setattr(demo, reader, pytest.fail)
+    with pytest.raises(ValueError, match="1,000,000 nodes is over the limit"):
+        checked(Data(pd.DataFrame({"id": range(10**6)}), ENDS, y=np.zeros(10**6)))
+
+
 def test_a_table_of_edges_without_its_columns_gets_a_message():
     edges = pd.DataFrame({"from": ENDS[0], "to": ENDS[1], "weight": 1})
     with pytest.raises(ValueError, match="'source' and 'target', and have 'from', 'to', 'weight'"):
@@ -314,7 +329,7 @@ def test_advice_is_for_the_terminal_and_the_report_and_not_for_the_cover(tmp_pat
 def test_a_column_of_each_number_once_is_a_feature_only_if_the_index_is_named(name):
     x = X.copy()
     x[name] = SHUFFLED
-    with pytest.raises(ValueError, match="may hold the ids"):
+    with pytest.raises(ValueError, match=f"the ids in column {name!r}"):
         checked(Data(x, ENDS, y=Y))
     assert checked(Data(x.rename_axis("id"), ENDS, y=Y)).x.shape[1] == 9
 
