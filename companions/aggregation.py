@@ -396,13 +396,14 @@ def recurrence(study: Study, settings: Settings) -> None:
         say.reason("A sum loses the order. Told each token's place, a linear model beats it.")
 
 
-def answer(study: Study, name: str, layers: int) -> None:
+def answer(study: Study, name: str, layers: int, width: int) -> None:
     shallow = study.lead("none_2", "symmetric_2")
     deep = study.lead(f"none_{layers}", f"symmetric_{layers}")
     bounded = study.lead(f"none_tanh_{layers}", f"symmetric_tanh_{layers}")
     finding = f"On {name}, a plain sum in a {layers}-layer GCN {deep.effect}"
     if failed_to_train(study, layers):
-        network = f"{SPELT.get(layers, layers)} ReLU layers of plain sums"
+        narrow = "narrow " if width < Settings.width else ""
+        network = f"{SPELT.get(layers, layers)} {narrow}ReLU layers of plain sums"
         finding = f"On {name}, {network} train badly from the usual starting weights"
     reasons = [
         f"A plain sum minus symmetric weights, with 2 ReLU layers: {cited(shallow)}.",
@@ -442,7 +443,7 @@ def script(study: Study) -> None:
     counting(study, counting_graph(), settings)
     gin(study, graph, settings)
     recurrence(study, replace(settings, weight_decay=0.0))
-    answer(study, graph.name, layers)
+    answer(study, graph.name, layers, width)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -432,7 +432,7 @@ def answer(study: Study, real: dict[str, Point]) -> None:
     crossing = study.facts["break_even"]
     finding = f"At homophily {HIGH:.2f}, using the edges {high.effect}"
     if high.better and crossing is not None:
-        finding = f"With our features, this GCN overtakes an MLP near homophily {crossing:.2f}"
+        finding = f"On our graphs, this GCN overtakes an MLP near homophily {crossing:.2f}"
     later = study.facts["break_even_strong"]
     reasons = [f"On these graphs, twice the signal moves that to {later:.2f}."] if later else []
     mixed, apart = (cited(study.lead(f"{key}_{CHANCE}", "mlp")) for key in ("gcn", "own"))

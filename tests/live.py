@@ -26,7 +26,12 @@ ANSWER = "GCN minus MLP"
 
 
 class MockTerminal(io.StringIO):
-    """It claims to be a terminal, and has no file descriptor, as IDLE's streams do."""
+    """It claims to be a terminal. IDLE's streams have no descriptor, and Thonny's have a pipe's."""
+
+    descriptor = None
+
+    def fileno(self):
+        return self.descriptor or super().fileno()
 
     def isatty(self):
         return True

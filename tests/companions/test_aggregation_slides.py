@@ -96,6 +96,9 @@ def test_order_is_the_reason_only_if_positions_help(positions, explained, study,
 @pytest.mark.parametrize(("test", "train"), [(0.3, 0.4), (0.3, 1), (0.6, 0.4)])
 def test_the_answer_says_trains_badly_only_if_the_fit_failed(test, train, answered):
     accuracies = {"none_4": test, "none_4/train": train}
-    finding = answered(lambda study: aggregation.answer(study, "Toy", 4), accuracies)
-    claimed = "four ReLU layers of plain sums train badly" in finding
+    finding = answered(lambda study: aggregation.answer(study, "Toy", 4, 15), accuracies)
+    claimed = "four narrow ReLU layers of plain sums train badly" in finding
     assert claimed == ((test, train) == (0.3, 0.4)) and "On Toy" in finding
+    assert "narrow" not in answered(
+        lambda study: aggregation.answer(study, "Toy", 4, 64), accuracies
+    )

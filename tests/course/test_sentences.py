@@ -90,6 +90,7 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("sgc", 1, {"sgc_rewired": 0.9}, set()),
         ("summary", 0, {"gcn": TIED}, {"more evidence"}),
         ("summary", 0, {"gcn": 0.9}, set()),
+        ("summary", 0, {"gcn": TIED, "mlp": CHANCE}, set()),  # its features say nothing
         ("recap", 0, {"noise": 0.5}, set()),  # these features are as large as the noise
         ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.93}, {"half the mistakes"}),
         ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.98}, set()),

@@ -98,7 +98,7 @@ def test_silence_is_not_waited_for_twice(mirror, files):
 
 def test_a_slow_mirror_is_waited_for_with_progress(mirror, files, monkeypatch, capsys):
     mirror.mode = "trickle"  # it takes longer than the patience, but is never silent for that long
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr(demo, "is_terminal", lambda stream: stream is sys.stdout)
     download(files[:1], mirror.url, 1.2)
     assert files[0].read_bytes() == mirror.files["ind.cora.x"]
     assert len(set(re.findall(r"ind.cora.x: +(\d+)%", capsys.readouterr().out))) > 1

@@ -270,6 +270,7 @@ def test_list_names_every_section(capsys):
 
 def test_progress_shows_on_a_terminal_and_is_wiped(monkeypatch):
     monkeypatch.setattr(sys, "stdout", screen := MockTerminal())
+    monkeypatch.setattr(demo, "is_terminal", MockTerminal.isatty)
     for _ in demo.progress("GCN", range(2)):
         time.sleep(0.55)
     assert re.fullmatch(r"(?s)\r  GCN: +50%.*\r +\r", screen.getvalue())

@@ -123,10 +123,10 @@ def test_the_readmes_jumps_skip_the_slides_that_it_names(lectern, lecture):
     skipped = re.search(r"skip slides (.*?), and do", plan)[1]
     spans = re.findall(r"(\d+)(?: to (\d+))?", skipped)
     skipped = {n for low, high in spans for n in range(int(low), int(high or low) + 1)}
-    jumps = re.findall(r"`(slide=\d+)` (?:at the end of slide|after) (\d+)", plan)
+    jumps = re.findall(r"from (\d+) to (\d+)", plan.split("\n")[0])
     live = lectern(lecture(None, epochs=2))
-    for line, before in jumps:
+    for before, after in jumps:
         live.type(f"slide={before}")
-        landed = number(live.type(line))
+        landed = number(live.type(f"slide={after}"))
         skipped ^= set(range(int(before) + 1, landed))
     assert len(jumps) == 3 and not skipped

@@ -118,7 +118,7 @@ def test_a_line_that_is_not_wholly_understood_gets_one_line(room, lecture):
     said = replies(screens[first(screens, ANSWER) + len(unknown + refused)])
     (help_line,) = set(said[: len(unknown)])
     assert "\n" not in help_line and all(name in help_line for name in demo.TRIALS)
-    causes = ["layers must", "below 1", "a number", "once the room has seen", "NaN"]
+    causes = ["layers must", "below 1", "a number", "SGC's score. For now, try layers=3", "NaN"]
     assert all(cause in reply for cause, reply in zip(causes, said[len(unknown) :], strict=True))
 
 
@@ -163,7 +163,8 @@ def test_a_random_splits_score_unlocks_no_experiment(lectern, lecture):
     live = lectern(lecture("more_labels"))
     assert "tries a setting" not in live.go_on_to("SGC minus GCN")
     for line in ("layers=3", "hops=3"):
-        assert "once the room has seen" in replies(live.type(line))[-1]
+        reply = replies(live.type(line))[-1]
+        assert "once the room has seen" in reply and "For now" not in reply
 
 
 @pytest.mark.parametrize("keyboard", [None, io.StringIO("\n")], ids=["closed", "short"])

@@ -1,5 +1,6 @@
 """The map on the slides, in headless Chromium."""
 
+import math
 import re
 
 import networkx as nx
@@ -55,7 +56,13 @@ def meanings(page):
 
 
 def on_top(page, x, y):
-    return page.evaluate("([x, y]) => document.elementFromPoint(x, y).dataset.node", [x, y])
+    dot = page.evaluate("([x, y]) => ({...document.elementFromPoint(x, y).dataset})", [x, y])
+    return dot.get("outlined") or dot["node"]
+
+
+def type_in_the_box(page, text):
+    page.click("input")
+    page.keyboard.type(text)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1024, 768), (1920, 1080)])
@@ -64,8 +71,9 @@ def test_a_click_picks_the_dot_that_is_seen_at_any_zoom(size, on_the_map):
     assert page.locator(".map > svg").bounding_box()["width"] > size[0] / 2
     for node in range(0, 120, 17):
         point = middle_of(page, f"[data-node='{node}']")
+        seen = on_top(page, *point)
         page.mouse.click(*point)
-        assert about(page).startswith(f"node {on_top(page, *point)} ")
+        assert about(page).startswith(f"node {seen} ")
 
 
 @pytest.fixture
@@ -81,11 +89,32 @@ def test_a_click_anywhere_in_a_triangle_opens_a_marked_node(with_triangles):
     page = with_triangles
     for triangle in page.locator(".map > svg [fill='#D55E00']").all()[:12]:
         box = triangle.bounding_box()
+        page.fill("input", " ")  # or an outlined neighbour may lie on top
         page.mouse.click(box["x"] + 0.3 * box["width"], box["y"] + 0.2 * box["height"])
         assert "harmed: harmed" in about(page)
 
 
-def test_so_does_a_finger_on_a_phone_and_the_answer_is_beside_the_map(on_the_map):
+@pytest.mark.parametrize("singled_out", [False, True])
+def test_a_click_on_an_outlined_neighbour_opens_it(singled_out, with_triangles):
+    page = with_triangles
+    if singled_out:
+        page.get_by_role("button", name="harmed", exact=True).click()
+    page.fill("input", "129")
+    *neighbours, _ = page.evaluate("all('[data-outlined]').map(dot => dot.dataset.outlined)")
+    middles = {v: middle_of(page, f"[data-outlined='{v}']") for v in [*neighbours, "129"]}
+    width = page.locator("[data-outlined='129']").bounding_box()["width"]
+    clear = [
+        v for v in neighbours
+        if all(math.dist(middles[v], middles[u]) > width for u in middles if u != v)
+    ]  # fmt: skip
+    assert len(clear) > 5
+    for v in clear:
+        page.fill("input", "129")
+        page.mouse.click(*middles[v])
+        assert about(page).startswith(f"node {v} ")
+
+
+def test_a_tap_picks_a_dot_on_a_phone_and_the_answer_is_beside_the_map(on_the_map):
     page = on_the_map(**PHONE)
     point = middle_of(page, "[data-node='34']")
     page.touchscreen.tap(*point)
@@ -135,13 +164,14 @@ def test_only_a_test_node_is_rescued_harmed_or_neither(on_the_map):
 @pytest.mark.parametrize("typed", ["4\n", "42"], ids=["the box was left", "it was not"])
 def test_a_second_look_up_replaces_the_first(typed, on_the_map):
     page = on_the_map()
-    page.keyboard.type(typed)
+    type_in_the_box(page, typed)
     page.click("input")
+    page.wait_for_timeout(600)  # so that this is no double click
+    page.click("input", position={"x": 12, "y": 10})
     page.keyboard.type("3")
     assert about(page).startswith("node 3 ")
     page.mouse.click(*middle_of(page, "[data-node='5']"))
-    page.click("input")
-    page.keyboard.type("7")
+    type_in_the_box(page, "7")
     assert about(page).startswith("node 7 ")
 
 
@@ -174,6 +204,7 @@ def test_once_a_mark_is_singled_out_a_click_nearby_picks_one_of_those(with_trian
     page.get_by_role("button", name="harmed", exact=True).click()
     for triangle in page.locator("[data-node][opacity='1']").all()[:12]:
         box = triangle.bounding_box()
+        page.fill("input", " ")  # or an outlined neighbour may lie on top
         page.mouse.click(box["x"] + box["width"] + 9, box["y"])
         assert "harmed: harmed" in about(page)
 
@@ -215,10 +246,22 @@ def test_each_nodes_part_of_the_split_is_named(on_the_map):
         assert f"({part})" in about(page)
 
 
+def test_digits_outside_the_box_name_a_slide_and_leave_the_arrows_alive(on_the_map):
+    page = on_the_map()
+    here, before = place(page), about(page)
+    page.keyboard.type("42")
+    page.keyboard.press("ArrowRight")
+    assert place(page) == f"{here}.2" and about(page).split()[:2] == before.split()[:2]
+    type_in_the_box(page, "2\n")
+    assert place(page) == f"{here}.2"
+    page.keyboard.type("2\n")
+    assert place(page) == "#2?"
+
+
 def test_the_box_is_an_ordinary_one(on_the_map):
     page = on_the_map()
     here = place(page)
-    page.keyboard.type("1")
+    type_in_the_box(page, "1")
     page.wait_for_timeout(1400)
     page.keyboard.type("0")
     page.keyboard.press("ArrowLeft")
@@ -232,7 +275,7 @@ def test_the_box_is_an_ordinary_one(on_the_map):
 def test_after_leaving_the_box_the_keys_turn_and_blank(key, view, on_the_map):
     page = on_the_map()
     here = place(page)
-    page.keyboard.type("42")
+    type_in_the_box(page, "42")
     for each in (key, "Space", "b"):
         page.keyboard.press(each)
     assert place(page) == f"{here}.{view}" and page.text_content(".about").startswith("node 42 ")
@@ -248,8 +291,6 @@ def test_nodes_go_by_the_users_own_ids(ids, on_the_map, tmp_path, figures, capsy
     said = prose(capsys.readouterr().out)
     page = on_the_map(report["slides"])
     assert f"node {ids[5]} and its neighbours" in said and about(page).startswith(f"node {ids[5]} ")
-    page.keyboard.type("user_17")  # without a click, only ids that are numbers can be typed
-    assert about(page).startswith(f"node {17 if ids[0] == 1 else ids[5]} ")
     page.fill("input", f" {ids[39]}".upper())
     rows = page.locator(".about button").all_inner_texts()
     assert rows and {row.split(":")[0] for row in rows} <= {

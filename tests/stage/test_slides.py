@@ -42,6 +42,26 @@ def test_keys_go_on_and_back_and_a_reload_keeps_the_place(show, deck):
     assert visible(page) == last and "two-hop count" in last
 
 
+def test_a_number_and_enter_goes_to_that_slides_open_question(show, deck):
+    page = show(deck)
+    assert "type its number and Enter" in visible(page)
+    page.get_by_role("link", name=demo.ego2.__doc__).focus()  # Enter must not follow it too
+    for typed, wanted in [
+        ("6\n", "#6?"),
+        ("\n", "#6"),
+        ("99\n0\n", "#6"),  # these are no slides
+        ("10\n", "#10?"),
+        ("b3\n", "#3"),  # from a blank screen
+        ("9x\n", "#4"),
+    ]:
+        page.keyboard.type(typed)
+        assert place(page) == wanted and page.locator("section.here").is_visible()
+    page.keyboard.type("9")
+    page.click("#on")
+    page.keyboard.type("2\n")
+    assert place(page) == "#2?"
+
+
 def test_a_question_shows_first_and_its_answer_on_the_next_key(show, deck):
     page = show(deck)
     page.get_by_role("link", name=demo.ego2.__doc__).focus()
@@ -137,6 +157,14 @@ def test_a_reload_in_a_narrow_window_keeps_the_open_question(question, show, dec
 
 def at_the_top(page):
     return page.evaluate("document.elementFromPoint(innerWidth / 2, 30).closest('section').id")
+
+
+def test_the_place_outlasts_a_layout_that_comes_just_after_the_print(show, deck):
+    page = show(deck, size=(640, 720))
+    page.evaluate("goTo(firstStep(slides[4]))")
+    page.evaluate("onbeforeprint(); onafterprint(); scrollTo(0, 1e6)")  # as in Firefox
+    page.wait_for_timeout(400)
+    assert at_the_top(page) == "5"
 
 
 def test_a_page_keeps_its_place_through_a_print_and_a_reload(show, deck):

@@ -1,5 +1,6 @@
 """The live lecture in the terminals that students have."""
 
+import os
 import sys
 
 import pytest
@@ -24,12 +25,16 @@ def test_a_dumb_terminal_gets_no_codes(lectern, lecture):
     assert number(live.type("b")) == 5 and "\033" not in live.output
 
 
-def test_idle_gets_no_codes(lecture, monkeypatch):
+@pytest.mark.parametrize("shell", ["IDLE", "Thonny"])
+def test_an_editors_shell_pauses_and_gets_no_codes(shell, lecture, monkeypatch):
+    reading, writing = os.pipe()
+    monkeypatch.setattr(MockTerminal, "descriptor", reading if shell == "Thonny" else None)
     monkeypatch.setenv("TERM", "xterm")  # it inherits that from the shell that started it
-    monkeypatch.setitem(sys.modules, "idlelib.run", None)
     monkeypatch.setattr(sys, "stdin", MockTerminal("\nslide=6\n\nq\n"))
     monkeypatch.setattr(sys, "stdout", screen := MockTerminal())
     lecture()()
+    os.close(reading)
+    os.close(writing)
     assert ANSWER in screen.getvalue() and not set(screen.getvalue()) & set("\033\r")
 
 
