@@ -207,6 +207,20 @@ def test_a_loop_that_is_swapped_in_later_is_not_taken_for_ours(
     assert rows_given(demo) == 120 and loss in said and "cross_entropy" not in said
 
 
+@pytest.mark.parametrize(
+    ("edit", "present", "absent"),
+    [
+        ({"(a.sum(axis=1) + 1) **": "(a.sum(axis=1).clip(max=6) + 1) **"}, ".clip(max=6)", "sqrt((d_u + 1)"),
+        ({"loss.backward()": "total = loss + logits.abs().mean()\n        total.backward()"}, "total = loss + logits.abs().mean() total.backward()", OUR_LOSS),
+        ({LOSS: "", "loss.backward()": "F.nll_loss(logits[known], y[known]).backward()"}, "F.nll_loss(", "cross_entropy"),
+    ],
+    ids=["weights that differ off the toy graph", "a second loss", "a loss without a name"],
+)  # fmt: skip
+def test_no_edit_hides_from_the_slides(edit, present, absent, edited, tmp_path, capsys):
+    said = baselines(edited(edit), tmp_path, capsys)
+    assert present in said and absent not in said
+
+
 def test_saving_the_file_during_a_run_changes_nothing(edited, tmp_path, capsys):
     lecture = edited({A_HAT: f"    return {LOOPED}\n", END: END.replace("@ h", "@ h / 2")})
     Path(lecture.__file__).write_text("def another():\n    pass\n" * 200)
