@@ -143,6 +143,24 @@ def test_a_named_index_beside_a_table_takes_no_other_reading():
         read(PLACES["a named index"](ROWS + 1), FORMS["a table"](ENDS))
 
 
+def test_numbers_are_not_taken_for_rows_beside_ids_with_leading_zeros():
+    ids = np.array([f"{v:03}" for v in SHUFFLED])
+    nodes = PLACES["a named index"](ids)
+    assert "the ids in the index" in refusal(nodes, torch.tensor(SHUFFLED[ENDS]))
+    assert_right(read(nodes, FORMS["a table"](ids[ENDS])))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "classes", "homophily", "advised"),
+    [(100, 3, 0, True), (4000, 40, 0, True), (4000, 40, 0.13, False)],
+    ids=["a small graph", "many classes", "six times chance"],
+)
+def test_the_advice_goes_by_chance_on_any_graph(nodes, classes, homophily, advised):
+    y = np.arange(nodes) % classes
+    notes = checked(Data(np.ones((nodes, 1)), blocks(y, 4, homophily), y=y)).notes
+    assert any("near chance" in note for note in notes) == advised
+
+
 def test_a_list_of_nodes_goes_by_the_same_rule():
     nodes = PLACES["a named index"](SHUFFLED + 1)
     data = Data(nodes[["a", "b"]], FORMS["a table"](SHUFFLED[ENDS] + 1), y=nodes.label)
