@@ -88,9 +88,10 @@ def test_a_finding_follows_its_verdict(section, insight, key, said):
         ("epochs", 0, {"lpe8": 0.45}, set()),
         ("sgc", 1, {"x_sgc_rewired": 0.9}, {"own row"}),
         ("sgc", 1, {"sgc_rewired": 0.9}, set()),
-        ("summary", 0, {"gcn": TIED}, {"more evidence"}),
-        ("summary", 0, {"gcn": 0.9}, set()),
-        ("summary", 0, {"gcn": TIED, "mlp": CHANCE}, set()),  # its features say nothing
+        ("summary", 0, {"gcn": TIED, "sgc": 0.7}, {"more evidence"}),
+        ("summary", 0, {"gcn": TIED}, set()),  # averaged features alone gain nothing
+        ("summary", 0, {"gcn": 0.9, "sgc": 0.7}, set()),
+        ("summary", 0, {"gcn": TIED, "sgc": 0.7, "mlp": CHANCE}, set()),  # its features say nothing
         ("recap", 0, {"noise": 0.5}, set()),  # these features are as large as the noise
         ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.93}, {"half the mistakes"}),
         ("robustness", 0, {"gcn": 0.8, "mlp/random": 0.86, "gcn/random": 0.98}, set()),

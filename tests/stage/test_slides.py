@@ -56,6 +56,9 @@ def test_a_number_and_enter_goes_to_that_slides_open_question(show, deck):
     ]:
         page.keyboard.type(typed)
         assert place(page) == wanted and page.locator("section.here").is_visible()
+    for key in ("1", "8", "Backspace", "0", "Enter"):
+        page.keyboard.press(key)
+    assert place(page) == "#10?"
     page.keyboard.type("9")
     page.click("#on")
     page.keyboard.type("2\n")
