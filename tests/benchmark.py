@@ -101,6 +101,7 @@ def attention(graph):
     return seconds_for(lab.train_each, "GAT", "GAT", [task] * 5, gat)
 
 
+NO_OP = START + "        pass\n"  # an edit that does nothing, so the MLP gets all rows
 APPNP = """        z = h = self.last_layer(h)
         for _ in range(10):
             h = {} + 0.1 * z
@@ -112,8 +113,8 @@ EDITS = {  # each edit, and the version that it should keep up with
         APPNP.format("0.9 * a @ h"),
         APPNP.format("0.9 * (a @ h)"),
     ),
-    "self.dropout(x), against none": (START, "        h = self.dropout(x)\n", START),
-    "F.dropout(x), against none": (START, "        h = F.dropout(x, 0.6, self.training)\n", START),
+    "self.dropout(x), against none": (START, "        h = self.dropout(x)\n", NO_OP),
+    "F.dropout(x), against none": (START, "        h = F.dropout(x, 0.6, self.training)\n", NO_OP),
 }
 
 
@@ -212,7 +213,7 @@ def main():
     print(f"  with half the cores busy: {slowed:.1f} s, {slowed / seconds:.2f}x (1.5x at most)")
 
     with tempfile.TemporaryDirectory() as folder:
-        lecture = lecture_with({START: START + "        pass\n"}, Path(folder, "lecture.py"))
+        lecture = lecture_with({START: NO_OP}, Path(folder, "lecture.py"))
         slowed = on_a_terminal(lecture.__file__)[0]
     print(f"  with an edited model: {slowed:.1f} s, {slowed / seconds:.2f}x")
 
