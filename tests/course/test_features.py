@@ -75,10 +75,11 @@ def test_the_solver_takes_a_laplacian_that_is_not_normalized(name):
     np.testing.assert_allclose(laplacian @ vectors, vectors * values, atol=1e-5)
 
 
-def test_the_solver_refuses_a_matrix_that_is_not_symmetric():
-    a = nx.to_numpy_array(nx.path_graph(5))
+@pytest.mark.parametrize("nodes", [5, 1200])
+def test_the_solver_refuses_a_matrix_that_is_not_symmetric(nodes):
+    a = nx.to_numpy_array(nx.path_graph(nodes))
     with pytest.raises(ValueError, match="symmetric"):
-        demo.lowest_eigenpairs(np.eye(5) - a / a.sum(axis=1, keepdims=True), 2)
+        demo.lowest_eigenpairs(np.eye(nodes) - a / a.sum(axis=1, keepdims=True), 2)
 
 
 def test_row_v_of_lpe_is_node_v_whatever_order_the_nodes_were_added_in():
